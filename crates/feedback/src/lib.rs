@@ -1,0 +1,1 @@
+//! Replies, reactions and their log.

@@ -1,0 +1,1 @@
+//! The transformer's operations behind one trait, in WGSL and in SIMD.

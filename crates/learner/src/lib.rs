@@ -1,0 +1,1 @@
+//! The loop from reactions to new versions of the model.

@@ -1,0 +1,1 @@
+//! Weights, tokenizer, chat template, LoRA, sampling, log-probs and their gradients.

@@ -1,0 +1,1 @@
+//! Losses and advantages as Burn functions of token log-probs.

@@ -1,0 +1,1 @@
+//! The transformer in plain Burn, and the pocket model's pre-trainer.

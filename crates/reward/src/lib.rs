@@ -1,0 +1,1 @@
+//! Reward heads fitted from reactions.

@@ -1,0 +1,1 @@
+//! Parity of every backend with transformers, PEFT and each other.
