@@ -1,0 +1,1 @@
+pub struct Judgement; pub struct Log; pub struct LogError;
