@@ -4,10 +4,12 @@
 //! exactly, so a sampled token feeds the next step without leaving the device. Weights stay as published.
 
 mod cpu;
+mod gpu;
 pub mod noise;
 mod spec;
 
 pub use cpu::Cpu;
+pub use gpu::Gpu;
 pub use spec::*;
 
 use std::ops::Range;
