@@ -1,0 +1,262 @@
+/** The public types. Those that cross into Wasm are generated from the Rust ones. */
+
+import type {
+  Candidate,
+  FinishReason,
+  Message,
+  MethodInfo,
+  Preview,
+  Rating,
+  ReplyState,
+  Score,
+  SessionStatus,
+  Span,
+  Update,
+} from "../wasm/thumbwheel.js";
+
+export type {
+  Candidate,
+  FinishReason,
+  Message,
+  MethodInfo,
+  Preview,
+  Rating,
+  Reaction,
+  ReplyChange,
+  ReplyState,
+  Role,
+  Score,
+  SessionStatus,
+  Span,
+  TokenChange,
+  Update,
+  Verdict,
+} from "../wasm/thumbwheel.js";
+
+export type ErrorCode =
+  | "aborted"
+  | "context_exceeded"
+  | "corrupt_file"
+  | "device_failed"
+  | "device_lost"
+  | "disposed"
+  | "download_failed"
+  | "internal"
+  | "invalid_argument"
+  | "model_not_found"
+  | "newer_format"
+  | "no_gpu"
+  | "out_of_memory"
+  | "paused"
+  | "profile_in_use"
+  | "reward_failed"
+  | "unknown_reply"
+  | "unsupported"
+  | "worker_failed";
+
+export interface Warning {
+  code:
+    | "cache_repaired"
+    | "cache_unavailable"
+    | "checkpoint_rebuilt"
+    | "device_rebuilt"
+    | "learning_failed"
+    | "record_skipped"
+    | "storage_unavailable"
+    | "trainer_failed";
+  /** A sentence for the user. */
+  message: string;
+}
+
+export interface Progress {
+  /** "download": from the network. "load": from the browser's cache. */
+  stage: "download" | "load";
+  /** Bytes of the model's files. */
+  loaded: number;
+  total: number;
+}
+
+export interface CallOptions {
+  signal?: AbortSignal;
+}
+
+export interface HubOptions extends CallOptions {
+  /** The base URL of the hub. Default: https://huggingface.co */
+  hub?: string;
+}
+
+export interface ModelDescription {
+  /** The size of all the files that the model needs. */
+  bytes: number;
+  /** Whether it opens with no download. */
+  cached: boolean;
+}
+
+export interface TrainerOptions extends HubOptions {
+  /** "pocket", a hub id (`owner/name` or `owner/name@revision`), or a folder's URL. Default: DEFAULT_MODEL. */
+  model?: string;
+  backend?: "auto" | "gpu" | "cpu";
+  /** Default: random. */
+  seed?: number;
+  /** "memory", or the name of a persistent profile. Default: "memory". */
+  storage?: string;
+  /** Overrides the one kept with the profile. */
+  system?: string | null;
+  /** Overrides the one kept with the profile. */
+  method?: string;
+  /** Replaces the reward head in methods that sample. It runs on the calling thread. */
+  reward?: (candidate: Candidate) => number | Promise<number>;
+  onProgress?: (progress: Progress) => void;
+}
+
+export interface TrainerStatus extends SessionStatus {
+  /** Reactions wait to be learnt, and learning is neither paused nor stopped by a failure. */
+  learning: boolean;
+  paused: boolean;
+  system: string | null;
+  /** Whether reactions are reaching storage. */
+  persistent: boolean;
+}
+
+/** As OpenAI takes it: "developer" means "system", and text parts are joined. */
+export interface MessageParam {
+  role: Message["role"] | "developer";
+  content: string | readonly { type: "text"; text: string }[];
+}
+
+export interface ChatParams {
+  messages: readonly MessageParam[];
+  /** If given, it must be the trainer's own. */
+  model?: string;
+  /** Default 1. */
+  n?: number | null;
+  /** Default 128. */
+  max_tokens?: number | null;
+  /** Another name for `max_tokens`. */
+  max_completion_tokens?: number | null;
+  /** Default 0.8; 0 is greedy. */
+  temperature?: number | null;
+  seed?: number | null;
+  stream?: boolean | null;
+  stream_options?: { include_usage?: boolean } | null;
+}
+
+export interface Usage {
+  prompt_tokens: number;
+  completion_tokens: number;
+  total_tokens: number;
+}
+
+export interface Choice {
+  /** Names this reply in `feedback`, `prefer`, `tie` and `inspect`. */
+  id: string;
+  index: number;
+  message: { role: "assistant"; content: string };
+  finish_reason: FinishReason;
+  logprobs: null;
+}
+
+export interface ChatCompletion {
+  id: string;
+  object: "chat.completion";
+  /** Seconds since 1970. */
+  created: number;
+  model: string;
+  choices: Choice[];
+  usage: Usage;
+}
+
+export interface ChunkChoice {
+  /** The reply can be rated once its chunk with a `finish_reason` has come. */
+  id: string;
+  index: number;
+  delta: { role?: "assistant"; content?: string };
+  finish_reason: FinishReason | null;
+}
+
+export interface ChatCompletionChunk {
+  id: string;
+  object: "chat.completion.chunk";
+  created: number;
+  model: string;
+  choices: ChunkChoice[];
+  /** On a last chunk with no choices, under `stream_options.include_usage`. */
+  usage?: Usage;
+}
+
+export interface Completions {
+  /** An aborted stream ends quietly with `finish_reason: "aborted"`, and its partial replies can be rated. */
+  create(params: ChatParams & { stream: true }, options?: CallOptions): Promise<AsyncIterable<ChatCompletionChunk>>;
+  create(params: ChatParams & { stream?: false | null }, options?: CallOptions): Promise<ChatCompletion>;
+  create(params: ChatParams, options?: CallOptions): Promise<ChatCompletion | AsyncIterable<ChatCompletionChunk>>;
+}
+
+export interface Feedback {
+  /** Replaces any earlier rating of the reply; null takes it back. */
+  rating?: Rating | null;
+  comment?: string;
+  /** What the reply should have said. */
+  edit?: string;
+  spans?: readonly Span[];
+}
+
+export interface PreviewParams {
+  prompts: readonly string[];
+  /** Default 48. */
+  max_tokens?: number;
+  /** Default: the trainer's seed. */
+  seed?: number;
+}
+
+export interface Settings {
+  method?: string;
+  /** null: none. */
+  system?: string | null;
+}
+
+export interface TrainerEvents {
+  status: TrainerStatus;
+  update: Update;
+  warning: Warning;
+}
+
+export interface Trainer {
+  /** The id that replies are logged under. */
+  readonly model: string;
+  readonly backend: "gpu" | "cpu";
+  /** A sentence for the user: why this backend. */
+  readonly backendReason: string;
+  readonly methods: readonly MethodInfo[];
+  /** A new object after each change, and current by the time that the call which changed it resolves. */
+  readonly status: TrainerStatus;
+  readonly chat: { readonly completions: Completions };
+
+  /** These three resolve once the reaction is stored. Learning follows in the background. */
+  feedback(id: string, feedback: Feedback): Promise<void>;
+  prefer(chosen: string, rejected: string): Promise<void>;
+  tie(a: string, b: string, verdict: "good" | "bad"): Promise<void>;
+
+  /** Resolves once every reaction is learnt. Rejects if learning fails, or is paused with reactions waiting. */
+  idle(): Promise<void>;
+  /** The log-probs and reward of the last message, which is the assistant's. */
+  score(messages: readonly MessageParam[], options?: CallOptions): Promise<Score>;
+  /** "adapter": a zip of PEFT's files. "feedback": the log, as JSON Lines. "report": Markdown. */
+  export(what: "adapter" | "feedback" | "report"): Promise<File>;
+  /** The reactions standing on these replies, their rewards, and what learning changed. Unknown ids are left out. */
+  inspect(ids: readonly string[], options?: CallOptions): Promise<ReplyState[]>;
+  history(): Promise<Update[]>;
+  /** Each prompt answered by the base model and by the latest version. Waits for chat and learning; not logged. */
+  preview(params: PreviewParams, options?: CallOptions): Promise<Preview[]>;
+
+  /** Kept with the profile. */
+  configure(settings: Settings): Promise<void>;
+  pause(): Promise<void>;
+  resume(): Promise<void>;
+  /** Back to the base model. Earlier reactions stay in the log, but teach no more. */
+  reset(): Promise<void>;
+  /** Frees the worker, the device and the profile. Later calls reject. */
+  dispose(): Promise<void>;
+
+  /** Returns a function that stops listening. Warnings from before the first listener go to that listener. */
+  on<Name extends keyof TrainerEvents>(name: Name, listener: (event: TrainerEvents[Name]) => void): () => void;
+}
