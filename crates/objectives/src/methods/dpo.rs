@@ -1,0 +1,38 @@
+//! Rafailov et al., "Direct Preference Optimization: Your Language Model is Secretly a Reward Model" (2023).
+//!
+//! loss = mean over pairs of weight · −log σ(β · (chosen log-ratio − rejected log-ratio))
+//!      + sft_weight · NLL of chosen tokens
+//!
+//! Departures: the weights, and the supervised term, which stops DPO from winning its margin by lowering both
+//! replies. That term is off by default, and is TRL's `loss_type=["sigmoid", "sft"]`.
+
+use burn::tensor::Tensor;
+use burn::tensor::activation::log_sigmoid;
+
+use crate::method::Reference;
+use crate::replies::Replies;
+use crate::{Method, Metrics, Settings, Takes, metrics};
+
+pub const METHOD: Method = Method {
+    name: "dpo",
+    family: "preference",
+    paper: "https://arxiv.org/abs/2305.18290",
+    summary: "Widens the gap between a preferred reply and a rejected one to the same prompt.",
+    takes: Takes::Pairs,
+    learning_rate: 5e-4,
+    settings: Settings { beta: 0.1, ..Settings::ZERO },
+    needs_mismatched: false,
+    reference: Reference::Essential,
+    loss,
+};
+
+fn loss(replies: &Replies, settings: &Settings) -> (Tensor<1>, Metrics) {
+    let sum_pairs = |values: Tensor<1>| values.reshape([-1, 2]).sum_dim(1).squeeze_dim::<1>(1);
+    let margins = sum_pairs(replies.labels().sign() * replies.log_ratios()) * settings.beta;
+    let weights = sum_pairs(replies.labels().abs()) / 2.0;
+    let losses = -log_sigmoid(margins.clone()) * weights;
+
+    let mut metrics = metrics::by_side(replies.batch, settings.beta);
+    metrics.extend([metrics::accuracy(margins)]);
+    (losses.mean() + replies.liked_nll() * settings.sft_weight, metrics)
+}

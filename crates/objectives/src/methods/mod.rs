@@ -1,0 +1,27 @@
+//! The table of methods. The command line, the package and the page all list what is here.
+
+use crate::Method;
+use crate::error::{ObjectiveError, Result};
+
+/// Each name is a file in this folder that defines `METHOD`.
+macro_rules! table {
+    ($($name:ident,)*) => {
+        $(mod $name;)*
+        pub static METHODS: &[Method] = &[$($name::METHOD),*];
+    };
+}
+
+table! {
+    thumbs,
+    sft,
+    dpo,
+    kto,
+    grpo,
+}
+
+pub fn method(name: &str) -> Result<&'static Method> {
+    METHODS.iter().find(|method| method.name == name).ok_or_else(|| ObjectiveError::UnknownMethod {
+        name: name.into(),
+        known: METHODS.iter().map(|method| method.name).collect::<Vec<_>>().join(", "),
+    })
+}

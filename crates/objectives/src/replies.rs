@@ -1,0 +1,86 @@
+//! A batch as Burn tensors, and the terms that several losses share.
+
+use burn::tensor::{Device, Tensor, TensorData};
+
+use crate::{Batch, Scored};
+
+/// Matrices are `[replies, tokens]`, padded with zeros. Vectors have one value a reply.
+pub(crate) struct Replies<'a> {
+    pub batch: &'a Batch,
+    logprobs: Tensor<2>,
+}
+
+impl<'a> Replies<'a> {
+    pub fn new(batch: &'a Batch) -> Self {
+        Self { batch, logprobs: padded(batch, |reply| reply.logprobs.clone()).require_grad() }
+    }
+
+    /// The only tensor that slopes are taken for.
+    pub fn logprobs(&self) -> Tensor<2> {
+        self.logprobs.clone()
+    }
+
+    pub fn reference(&self) -> Tensor<2> {
+        padded(self.batch, |reply| reply.reference.clone())
+    }
+
+    pub fn old(&self) -> Tensor<2> {
+        padded(self.batch, |reply| if reply.old.is_empty() { &reply.logprobs } else { &reply.old }.clone())
+    }
+
+    pub fn labels(&self) -> Tensor<1> {
+        let labels: Vec<f32> = self.batch.replies.iter().map(|reply| reply.label).collect();
+        Tensor::from_data(labels.as_slice(), &device())
+    }
+
+    /// `value` of its reply's label at each token, and 0 on padding.
+    pub fn per_token(&self, value: impl Fn(f32) -> f32) -> Tensor<2> {
+        padded(self.batch, |reply| vec![value(reply.label); reply.logprobs.len()])
+    }
+
+    /// log π − log π_ref of each whole reply. Subtracting before summing keeps long replies precise.
+    pub fn log_ratios(&self) -> Tensor<1> {
+        (self.logprobs() - self.reference()).sum_dim(1).squeeze_dim(1)
+    }
+
+    /// Every token counts alike: a mean of each reply's mean would go easy on long bad replies.
+    pub fn token_mean(&self, values: Tensor<2>) -> Tensor<1> {
+        mean_where(values, self.per_token(|_| 1.0))
+    }
+
+    /// The mean negative log-prob of the tokens of liked or chosen replies; 0 if there are none.
+    pub fn liked_nll(&self) -> Tensor<1> {
+        mean_where(-self.logprobs(), self.per_token(|label| f32::from(label > 0.0)))
+    }
+
+    /// The slope of `loss` for each log-prob, without the padding.
+    pub fn slopes(&self, loss: &Tensor<1>) -> Vec<Vec<f32>> {
+        let slopes = self.logprobs.grad(&loss.backward()).expect("every loss depends on the log-probs");
+        let [_, width] = slopes.dims();
+        let slopes = read(slopes);
+        slopes.chunks(width).zip(&self.batch.replies).map(|(row, reply)| row[..reply.logprobs.len()].to_vec()).collect()
+    }
+}
+
+/// Flex computes as it is called, so this never waits, which Wasm could not do.
+pub(crate) fn read<const D: usize>(tensor: Tensor<D>) -> Vec<f32> {
+    tensor.try_into_vec_as().expect("the tensor is f32 in host memory")
+}
+
+fn device() -> Device {
+    Device::flex().autodiff()
+}
+
+fn mean_where(values: Tensor<2>, mask: Tensor<2>) -> Tensor<1> {
+    (values * mask.clone()).sum() / mask.sum().clamp_min(1.0)
+}
+
+fn padded(batch: &Batch, row: impl Fn(&Scored) -> Vec<f32>) -> Tensor<2> {
+    let width = batch.replies.iter().map(|reply| reply.logprobs.len()).max().unwrap_or(0);
+    let mut values = Vec::with_capacity(batch.replies.len() * width);
+    for (index, reply) in batch.replies.iter().enumerate() {
+        values.extend(row(reply));
+        values.resize((index + 1) * width, 0.0);
+    }
+    Tensor::from_data(TensorData::new(values, [batch.replies.len(), width]), &device())
+}
