@@ -1,0 +1,222 @@
+"""Writes the losses, slopes, metrics and advantages that crates/objectives must equal.
+
+They come from TRL's own trainers. Only the model is replaced, by one that returns the log-probs we choose.
+"""
+
+import math
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+import trl
+from datasets import Dataset
+from transformers import LlamaConfig, LlamaForCausalLM
+
+from common import ROOT, SMOLLM2, floats, load_tokenizer, thumbs_loss, write_fixture
+
+Rows = list[torch.Tensor]
+Metrics = dict[str, float | None]
+SIDE_METRICS = ["logps/chosen", "logps/rejected", "rewards/chosen", "rewards/rejected", "rewards/margins"]
+CLIP_EPSILON = 0.2
+
+
+@dataclass
+class Case:
+    labels: list[float]
+    beta: float
+    sft_weight: float
+    policy: Rows
+    reference: Rows
+    old: Rows | None
+    mismatched: Rows
+    mismatched_reference: Rows
+
+
+def pad(rows: Rows) -> torch.Tensor:
+    return torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
+
+
+def lookup_model(rows: Rows) -> Callable[..., SimpleNamespace]:
+    """Answers a sequence whose first token is n with `rows[n]`."""
+
+    def forward(input_ids: torch.Tensor, **_: object) -> SimpleNamespace:
+        values = pad([rows[number] for number in input_ids[:, 0].tolist()])
+        unused = torch.zeros_like(values)
+        mask = pad([torch.ones_like(rows[number]) for number in input_ids[:, 0].tolist()])
+        return SimpleNamespace(
+            log_probs=values, label_mask=mask, entropy=unused, mean_logits=unused, is_top1=unused.bool()
+        )
+
+    return forward
+
+
+def lookup_inputs(rows: Rows, numbers: list[int], prefix: str = "") -> dict[str, torch.Tensor]:
+    """A one-token prompt that names the row, then as many tokens as the row has."""
+    replies = pad([torch.ones(len(rows[number]), dtype=torch.long) for number in numbers])
+    prompts = torch.tensor(numbers).unsqueeze(1)
+    firsts = {"input_ids": prompts, "attention_mask": prompts * 0 + 1, "completion_mask": prompts * 0}
+    return {prefix + name: torch.cat([first, replies], dim=1) for name, first in firsts.items()}
+
+
+def make_trainer(name: str, row: dict[str, object], config: dict[str, object], **options: object) -> Any:
+    tokenizer = load_tokenizer(SMOLLM2)
+    sizes = {"hidden_size": 4, "intermediate_size": 4, "num_hidden_layers": 1, "num_attention_heads": 1}
+    # Some trainers load their reference model from where the policy was saved.
+    with tempfile.TemporaryDirectory() as folder:
+        LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), **sizes)).save_pretrained(folder)
+        arguments = getattr(trl, f"{name}Config")(folder, use_cpu=True, bf16=False, report_to=[], **config)
+        dataset = Dataset.from_list([row] * 8)
+        trainer = getattr(trl, f"{name}Trainer")(
+            folder, args=arguments, train_dataset=dataset, processing_class=tokenizer, **options
+        )
+    trainer.model.train()
+    trainer.current_gradient_accumulation_steps = 1
+    return trainer
+
+
+def logged(trainer: Any, names: list[str]) -> Metrics:
+    return {name: next(iter(trainer._metrics["train"][name]), None) for name in names}
+
+
+def thumbs(case: Case) -> tuple[torch.Tensor, Metrics]:
+    return thumbs_loss(case.policy, case.reference, case.labels, case.beta, case.sft_weight), {}
+
+
+def sft(case: Case) -> tuple[torch.Tensor, Metrics]:
+    trainer = make_trainer("SFT", {"prompt": "a", "completion": " b"}, {})
+    inputs = lookup_inputs(case.policy, list(range(len(case.policy))))
+    return trainer.compute_loss(lookup_model(case.policy), inputs), {}
+
+
+def dpo(case: Case) -> tuple[torch.Tensor, Metrics]:
+    config: dict[str, object] = {"beta": case.beta}
+    if case.sft_weight:
+        config |= {"loss_type": ["sigmoid", "sft"], "loss_weights": [1.0, case.sft_weight]}
+    trainer = make_trainer("DPO", {"prompt": "a", "chosen": " b", "rejected": " c"}, config)
+    trainer.ref_model = lookup_model(case.reference)
+    count = len(case.policy)
+    chosen_then_rejected = [*range(0, count, 2), *range(1, count, 2)]
+    loss = trainer.compute_loss(lookup_model(case.policy), lookup_inputs(case.policy, chosen_then_rejected))
+    return loss, logged(trainer, [*SIDE_METRICS, "rewards/accuracies"])
+
+
+def kto(case: Case) -> tuple[torch.Tensor, Metrics]:
+    config: dict[str, object] = {"beta": case.beta, "desirable_weight": max(1, *case.labels)}
+    trainer = make_trainer("KTO", {"prompt": "a", "completion": " b", "label": True}, config)
+    trainer.ref_model = lookup_model(case.reference + case.mismatched_reference)
+    rows, count = case.policy + case.mismatched, len(case.policy)
+    inputs = lookup_inputs(rows, list(range(count))) | lookup_inputs(rows, list(range(count, len(rows))), "KL_")
+    loss = trainer.compute_loss(lookup_model(rows), inputs | {"label": torch.tensor(case.labels) > 0})
+    return loss, logged(trainer, [*SIDE_METRICS, "kl"])
+
+
+def grpo(case: Case) -> tuple[torch.Tensor, Metrics]:
+    config: dict[str, object] = {"beta": case.beta, "epsilon": CLIP_EPSILON}
+    trainer = make_trainer("GRPO", {"prompt": "a"}, config, reward_funcs=lambda **_: [])
+    whole = lookup_inputs(case.policy, list(range(len(case.policy))))
+    inputs = {
+        "prompt_ids": whole["input_ids"][:, :1],
+        "prompt_mask": whole["attention_mask"][:, :1],
+        "completion_ids": whole["input_ids"][:, 1:],
+        "completion_mask": whole["completion_mask"][:, 1:],
+        "num_items_in_batch": whole["completion_mask"].sum(),
+        "advantages": torch.tensor(case.labels),
+        "ref_per_token_logps": pad(case.reference),
+        "old_per_token_logps": pad(case.old) if case.old else None,
+    }
+    loss = trainer.compute_loss(lookup_model(case.policy), inputs)
+    return loss, logged(trainer, ["kl", "clip_ratio/region_mean"])
+
+
+def loss_fixture(
+    name: str,
+    method: Callable[[Case], tuple[torch.Tensor, Metrics]],
+    labels: list[float],
+    *,
+    beta: float = 0,
+    sft_weight: float = 0,
+    drift: float = 0.7,
+    mismatched_gain: float = 0,
+    stale: bool = False,
+) -> dict[str, Any]:
+    def near(rows: Rows, spread: float, shift: float = 0) -> Rows:
+        return [-(row + shift + spread * torch.randn_like(row)).abs() for row in rows]
+
+    torch.manual_seed(sum(name.encode()))
+    policy = [-0.1 - 4 * torch.rand(length) for length in [5, 1, 3, 9, 7, 2][: len(labels)]]
+    reference, old, mismatched = near(policy, drift), near(policy, 0.3) if stale else None, near(policy, 2, -3)
+    mismatched_reference = near(mismatched, 0.1, -mismatched_gain)
+    leaves = [row.requires_grad_() for row in policy]
+    loss, metrics = method(Case(labels, beta, sft_weight, leaves, reference, old, mismatched, mismatched_reference))
+    loss.backward()
+    replies = [
+        {
+            "label": label,
+            "logprobs": floats(policy[number]),
+            "reference": floats(reference[number]),
+            "old": floats(old[number]) if old else [],
+            "slopes": floats(policy[number].grad),
+        }
+        for number, label in enumerate(labels)
+    ]
+    mismatched_log_ratios = (pad(mismatched) - pad(mismatched_reference)).sum(1)
+    return {
+        "name": name,
+        "method": method.__name__,
+        "settings": {"beta": beta, "sft_weight": sft_weight, "clip_epsilon": CLIP_EPSILON},
+        "replies": replies,
+        "mismatched_log_ratios": floats(mismatched_log_ratios) if method is kto else [],
+        "metrics": {"loss": loss.item(), **metrics},
+    }
+
+
+def advantages_fixture(rewards: list[float | None], group_size: int) -> dict[str, Any]:
+    config: dict[str, object] = {
+        "num_generations": group_size,
+        "per_device_train_batch_size": len(rewards),
+        "max_completion_length": 1,
+    }
+    trainer = make_trainer("GRPO", {"prompt": "a"}, config, reward_funcs=lambda **_: rewards)
+    advantages = trainer._generate_and_score_completions([{"prompt": "a"} for _ in rewards])["advantages"]
+    metrics = logged(trainer, ["reward", "reward_std", "frac_reward_zero_std"])
+    return {
+        "rewards": rewards,
+        "group_size": group_size,
+        "advantages": floats(advantages),
+        "metrics": {name: None if value is None or math.isnan(value) else value for name, value in metrics.items()},
+    }
+
+
+def main() -> None:
+    pairs: list[float] = [1, -1] * 3
+    advantages = [1.2, -0.4, -0.8, 0, 0.7, -1.1]
+    losses = [
+        loss_fixture("thumbs", thumbs, [1, -1, 2, -1, -1], beta=0.3, sft_weight=1),
+        loss_fixture("thumbs, nothing liked", thumbs, [-1, -1], beta=0.3, sft_weight=1),
+        loss_fixture("thumbs, saturated", thumbs, [1, -1, -1, 1], beta=2, sft_weight=0.25, drift=30),
+        loss_fixture("sft", sft, [1, 1, 1, 1]),
+        loss_fixture("dpo", dpo, pairs, beta=0.1),
+        loss_fixture("dpo with sft", dpo, pairs, beta=0.5, sft_weight=0.7),
+        loss_fixture("dpo, at the reference", dpo, pairs, beta=0.1, drift=0),
+        loss_fixture("dpo, saturated", dpo, pairs, beta=2, drift=30),
+        loss_fixture("kto", kto, [1, -1, -1, 1, 1], beta=0.1, mismatched_gain=0.5),
+        loss_fixture("kto, weighted, with a negative KL estimate", kto, [2, -1, 2], beta=0.4, mismatched_gain=-0.5),
+        loss_fixture("kto, all liked", kto, [1, 1, 1], beta=0.1, mismatched_gain=0.5),
+        loss_fixture("kto, all disliked", kto, [-1, -1], beta=0.1, mismatched_gain=0.5),
+        loss_fixture("grpo", grpo, advantages, beta=0.04),
+        loss_fixture("grpo, clipped", grpo, advantages, beta=0.2, stale=True),
+        loss_fixture("grpo, clipped, with no KL", grpo, advantages, stale=True),
+    ]
+    groups = [
+        advantages_fixture([0.1, 0.9, -2, 0.4, 1, 1, 1, 1, 0, 0, 0, 1], 4),
+        advantages_fixture([0.001, 0.002, 300, -5], 2),
+        advantages_fixture([1, None, 0, None, 2, None, None, None, None], 3),
+    ]
+    write_fixture(ROOT / "crates/objectives/tests/fixtures/trl.json", {"losses": losses, "advantages": groups})
+
+
+if __name__ == "__main__":
+    main()
