@@ -1,0 +1,99 @@
+//! The lines of a text file, however it was saved.
+
+use std::io::{BufRead, BufReader, Cursor, Read};
+
+use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::{FormatError, MAX_LINE_BYTES};
+
+/// `(first bytes, what the file is, what to do)`.
+const BINARY_CONTAINERS: [(&[u8], &str, &str); 4] = [
+    (b"\x1f\x8b", "a gzip file", "Unpack it first"),
+    (b"PAR1", "a Parquet file", "Export it with the datasets library's to_json"),
+    (b"PK\x03\x04", "a spreadsheet or a zip file", "Export its rows first"),
+    (b"\xd0\xcf\x11\xe0", "a spreadsheet", "Export its rows first"),
+];
+
+pub struct Lines<'a> {
+    reader: Box<dyn BufRead + 'a>,
+    /// Of the line last read.
+    pub number: usize,
+    after_carriage_return: bool,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(mut reader: impl Read + 'a) -> Result<Self, FormatError> {
+        let mut head = Vec::new();
+        reader.by_ref().take(4).read_to_end(&mut head)?;
+        if let Some(&(_, found, advice)) = BINARY_CONTAINERS.iter().find(|(magic, ..)| head.starts_with(magic)) {
+            return Err(FormatError::Container { found, advice });
+        }
+        let without_mark = match head[..] {
+            [1..=0x7f, 0, ..] => Some(UTF_16LE),
+            [0, 1..=0x7f, ..] => Some(UTF_16BE),
+            _ => None,
+        };
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        let decoded = decoder.encoding(without_mark).utf8_passthru(true).build(Cursor::new(head).chain(reader));
+        Ok(Self { reader: Box::new(BufReader::new(decoded)), number: 0, after_carriage_return: false })
+    }
+
+    /// The next line that is not blank, trimmed.
+    pub fn next_filled(&mut self) -> Result<Option<String>, FormatError> {
+        while let Some(bytes) = self.next_bytes()? {
+            let line = self.decode(bytes)?;
+            // Files that were joined keep their byte order marks.
+            match line.trim_start_matches('\u{feff}').trim() {
+                "" => {}
+                line => return Ok(Some(line.to_owned())),
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn invalid(&self, problem: impl Into<String>) -> FormatError {
+        FormatError::Invalid { line: self.number, problem: problem.into() }
+    }
+
+    /// A line ends at LF, CRLF or CR.
+    fn next_bytes(&mut self) -> Result<Option<Vec<u8>>, FormatError> {
+        if std::mem::take(&mut self.after_carriage_return) && self.reader.fill_buf()?.starts_with(b"\n") {
+            self.reader.consume(1);
+        }
+        self.number += 1;
+        let mut line = Vec::new();
+        while line.len() <= MAX_LINE_BYTES {
+            let buffer = self.reader.fill_buf()?;
+            if buffer.is_empty() {
+                return Ok((!line.is_empty()).then_some(line));
+            }
+            if let Some(end) = buffer.iter().position(|byte| matches!(byte, b'\n' | b'\r')) {
+                line.extend_from_slice(&buffer[..end]);
+                self.after_carriage_return = buffer[end] == b'\r';
+                self.reader.consume(end + 1);
+                return Ok(Some(line));
+            }
+            line.extend_from_slice(buffer);
+            let taken = buffer.len();
+            self.reader.consume(taken);
+        }
+        Err(self.invalid(format!("it is longer than the limit of {} MiB", MAX_LINE_BYTES >> 20)))
+    }
+
+    fn decode(&self, bytes: Vec<u8>) -> Result<String, FormatError> {
+        if bytes.contains(&0) {
+            return Err(self.invalid("this is not text. Save the file as UTF-8"));
+        }
+        String::from_utf8(bytes).or_else(|error| {
+            let bytes = error.into_bytes();
+            // Western text has an accent here and there. Long runs are another script's code page, or damage.
+            let western = bytes.utf8_chunks().all(|chunk| chunk.valid().is_ascii())
+                && bytes.split(u8::is_ascii).all(|run| run.len() < 4);
+            match western {
+                true => Ok(WINDOWS_1252.decode_without_bom_handling(&bytes).0.into_owned()),
+                false => Err(self.invalid("the text is not UTF-8, UTF-16 or Windows-1252. Save the file as UTF-8")),
+            }
+        })
+    }
+}

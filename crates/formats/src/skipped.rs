@@ -1,0 +1,75 @@
+//! Why rows were left out, and how many.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+const LINES_SHOWN: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum Reason {
+    #[error("no prompt")]
+    NoPrompt,
+    #[error("no reply")]
+    NoReply,
+    #[error("an empty reply")]
+    EmptyReply,
+    #[error("only one of chosen and rejected")]
+    HalfPair,
+    #[error("chosen equals rejected")]
+    EqualSides,
+    #[error("chosen and rejected answer different conversations")]
+    DifferentPrompts,
+    #[error("a label that is neither true nor false")]
+    UnclearLabel,
+    #[error("a message that is not a role and a text")]
+    MalformedMessage,
+    #[error("a role other than system, user and assistant")]
+    UnknownRole,
+    #[error("a prompt that ends with the assistant's turn")]
+    PromptEndsWithReply,
+    #[error("not a pair of chosen and rejected")]
+    NotAPair,
+    #[error("a disliked reply, which this method cannot learn from")]
+    Disliked,
+    #[error("too long for the model's context")]
+    TooLong,
+    #[error("refused by the model's chat template or tokenizer")]
+    Unencodable,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Skipped {
+    /// The count, and the first few lines.
+    reasons: BTreeMap<Reason, (usize, Vec<usize>)>,
+}
+
+impl Skipped {
+    pub fn add(&mut self, reason: Reason, line: usize) {
+        let (count, lines) = self.reasons.entry(reason).or_default();
+        *count += 1;
+        if lines.len() < LINES_SHOWN {
+            lines.push(line);
+        }
+    }
+
+    pub fn counts(&self) -> impl Iterator<Item = (Reason, usize)> {
+        self.reasons.iter().map(|(&reason, &(count, _))| (reason, count))
+    }
+
+    pub fn total(&self) -> usize {
+        self.counts().map(|(_, count)| count).sum()
+    }
+}
+
+/// One line a reason.
+impl fmt::Display for Skipped {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let described = self.reasons.iter().map(|(reason, (count, lines))| {
+            let plural = if *count == 1 { "" } else { "s" };
+            let more = if *count > lines.len() { ", ..." } else { "" };
+            let lines = lines.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+            format!("skipped {count} row{plural}: {reason} (line{plural} {lines}{more})")
+        });
+        formatter.write_str(&described.collect::<Vec<_>>().join("\n"))
+    }
+}
