@@ -1,0 +1,156 @@
+/** Turns the arguments of each public call into what the worker takes, or refuses them. */
+
+import * as check from "./checks.js";
+import { DEFAULT_MODEL, modelSource } from "./models/source.js";
+import type { OpenRequest, PreviewOrder, Sampling } from "./protocol.js";
+import type { Feedback, Message, Settings, Span, TrainerOptions } from "./types.js";
+
+const MAX_MESSAGES = 10_000;
+const MAX_CHOICES = 16;
+const MAX_TOKENS = 1_000_000;
+const MAX_SPANS = 10_000;
+const MAX_PREVIEWS = 256;
+const MAX_INSPECTED = 100_000;
+const PREVIEW_TOKENS = 48;
+
+/** OpenAI options that we lack, with the value at which each does nothing. */
+const NEUTRAL_OPTIONS: Record<string, unknown> = {
+  top_p: 1,
+  frequency_penalty: 0,
+  presence_penalty: 0,
+  logprobs: false,
+};
+const UNSUPPORTED_MESSAGE_FIELDS = ["name", "tool_calls", "function_call", "audio"];
+
+export function callSignal(options: unknown = {}): AbortSignal | undefined {
+  return check.signal(check.object("the call's options", options, ["signal"]).signal);
+}
+
+export function openRequest(options: TrainerOptions): OpenRequest {
+  const known = ["model", "backend", "seed", "storage", "system", "method", "hub", "reward", "signal", "onProgress"];
+  check.object("createTrainer's options", options, known);
+  check.optional(options.reward, (value) => check.callback("reward", value));
+  check.optional(options.onProgress, (value) => check.callback("onProgress", value));
+  const storage = check.filledText("storage", options.storage ?? "memory");
+  return {
+    source: modelSource(options.model ?? DEFAULT_MODEL, options.hub),
+    backend: check.oneOf("backend", options.backend ?? "auto", ["auto", "gpu", "cpu"]),
+    profile: storage === "memory" ? undefined : storage,
+    seed: check.optional(options.seed, check.seed),
+    settings: settings({ method: options.method, system: options.system }),
+  };
+}
+
+/** Holds only the keys that were given, so that it can be spread over earlier settings. */
+export function settings(value: unknown): Settings {
+  const { method, system } = check.object("the settings", value, ["method", "system"]);
+  const checked: Settings = {};
+  if (method !== undefined) checked.method = check.text("method", method);
+  if (system !== undefined) checked.system = check.text("system", system ?? "") || null;
+  return checked;
+}
+
+function textPart(name: string, value: unknown): string {
+  const part = check.object(name, value);
+  check.oneOf(`${name}.type`, part.type, ["text"]);
+  return check.text(`${name}.text`, part.text);
+}
+
+function message(name: string, value: unknown): Message {
+  const fields = check.object(name, value);
+  const role = check.oneOf(`${name}.role`, fields.role, ["system", "developer", "user", "assistant"]);
+  const unsupported = UNSUPPORTED_MESSAGE_FIELDS.find((key) => (fields[key] ?? null) !== null);
+  if (unsupported) throw check.invalid(`${name}.${unsupported} is not supported.`);
+  const content = Array.isArray(fields.content)
+    ? check.list(`${name}.content`, fields.content, [0, MAX_MESSAGES], textPart).join("")
+    : check.text(`${name}.content`, fields.content);
+  return { role: role === "developer" ? "system" : role, content };
+}
+
+function messages(value: unknown): Message[] {
+  const checked = check.list("messages", value, [1, MAX_MESSAGES], message);
+  if (checked.reduce((length, { content }) => length + content.length, 0) > check.MAX_TEXT_LENGTH) {
+    throw check.invalid(`The messages are longer than ${check.MAX_TEXT_LENGTH} characters in all.`);
+  }
+  return checked;
+}
+
+export function scoredMessages(value: unknown): Message[] {
+  const checked = messages(value);
+  check.oneOf("The role of the last message", checked.at(-1)?.role, ["assistant"]);
+  return checked;
+}
+
+function maxTokens(value: unknown): number {
+  return check.integerIn("max_tokens", value, 1, MAX_TOKENS);
+}
+
+export function chat(params: unknown, model: string): { sampling: Sampling; stream: boolean; usage: boolean } {
+  const name = "the chat request";
+  const given = Object.entries(check.object(name, params)).filter(
+    ([key, value]) => value !== null && value !== NEUTRAL_OPTIONS[key],
+  );
+  const fields = check.object(name, Object.fromEntries(given), [
+    ...["messages", "model", "n", "max_tokens", "max_completion_tokens"],
+    ...["temperature", "seed", "stream", "stream_options"],
+  ]);
+  check.oneOf("model", fields.model ?? model, [model]);
+  if (fields.max_tokens !== undefined && fields.max_completion_tokens !== undefined) {
+    throw check.invalid("Give max_tokens or max_completion_tokens, not both.");
+  }
+  const streamOptions = check.object("stream_options", fields.stream_options ?? {}, ["include_usage"]);
+  return {
+    sampling: {
+      messages: messages(fields.messages),
+      n: check.integerIn("n", fields.n ?? 1, 1, MAX_CHOICES),
+      max_tokens: check.optional(fields.max_tokens ?? fields.max_completion_tokens, maxTokens),
+      temperature: check.optional(fields.temperature, (value) => check.numberIn("temperature", value, 0, 2)),
+      seed: check.optional(fields.seed, check.seed),
+    },
+    stream: check.flag("stream", fields.stream ?? false),
+    usage: check.flag("include_usage", streamOptions.include_usage ?? false),
+  };
+}
+
+function span(name: string, value: unknown): Span {
+  const fields = check.object(name, value, ["start", "end", "good"]);
+  const start = check.integerIn(`${name}.start`, fields.start, 0, check.MAX_TEXT_LENGTH);
+  const end = check.integerIn(`${name}.end`, fields.end, start + 1, check.MAX_TEXT_LENGTH);
+  return { start, end, good: check.flag(`${name}.good`, fields.good) };
+}
+
+export function feedback(value: unknown): Feedback {
+  const fields = check.object("the feedback", value, ["rating", "comment", "edit", "spans"]);
+  const checked: Feedback = {
+    rating: check.oneOf("rating", fields.rating, ["up", "down", "love", null, undefined]),
+    comment: check.optional(fields.comment, (comment) => check.filledText("comment", comment)),
+    edit: check.optional(fields.edit, (edit) => check.filledText("edit", edit)),
+    spans: check.optional(fields.spans, (spans) => check.list("spans", spans, [1, MAX_SPANS], span)),
+  };
+  if (Object.values(checked).every((field) => field === undefined)) {
+    throw check.invalid("The feedback needs a rating, a comment, an edit or spans.");
+  }
+  return checked;
+}
+
+export function replyId(value: unknown): string {
+  return check.filledText("A reply's id (choices[i].id)", value);
+}
+
+export function replyPair(first: unknown, second: unknown): [string, string] {
+  if (replyId(first) === replyId(second)) throw check.invalid("A reply cannot be compared with itself.");
+  return [first as string, second as string];
+}
+
+export function replyIds(value: unknown): string[] {
+  return check.list("ids", value, [0, MAX_INSPECTED], check.text);
+}
+
+export function preview(params: unknown): PreviewOrder {
+  const fields = check.object("the preview request", params, ["prompts", "max_tokens", "seed"]);
+  return {
+    prompts: check.list("prompts", fields.prompts, [0, MAX_PREVIEWS], check.text),
+    max_tokens: maxTokens(fields.max_tokens ?? PREVIEW_TOKENS),
+    seed: check.optional(fields.seed, check.seed),
+  };
+}

@@ -1,0 +1,114 @@
+/** The calling thread's end of the worker. Whatever becomes of the worker, every call settles. */
+
+import { type Remote, wrap } from "comlink";
+import { aborted, messageOf, onAbort, ThumbwheelError, unlessAborted } from "./errors.js";
+import { keepErrorCodes, type Notices, randomId } from "./protocol.js";
+import type { WorkerApi } from "./worker/index.js";
+
+function spawn(): Worker {
+  const here = import.meta.url;
+  if (here.startsWith("http") && new URL(here).origin !== location.origin) {
+    // Loaded from a CDN: a worker's script must be of the page's origin, but it may import from elsewhere.
+    const script = `import ${JSON.stringify(new URL("worker.js", here).href)};`;
+    return new Worker(URL.createObjectURL(new Blob([script], { type: "text/javascript" })), { type: "module" });
+  }
+  // Bundlers find the worker by this exact expression. The path is relative to the built file.
+  return new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
+}
+
+type Listener = (detail: never) => void;
+
+export class Connection {
+  readonly #worker: Worker;
+  readonly #remote: Remote<WorkerApi>;
+  readonly #listeners = new Map<keyof Notices, Set<Listener>>();
+  readonly #waiting = new Set<(error: ThumbwheelError) => void>();
+  #ended: ThumbwheelError | undefined;
+
+  constructor() {
+    if (typeof Worker === "undefined") {
+      throw new ThumbwheelError("unsupported", "Thumbwheel runs in a browser: there are no Web Workers here.");
+    }
+    keepErrorCodes();
+    try {
+      this.#worker = spawn();
+    } catch (error) {
+      throw new ThumbwheelError("worker_failed", `Thumbwheel's worker could not start: ${messageOf(error)}`);
+    }
+    this.#remote = wrap<WorkerApi>(this.#worker);
+    this.#worker.addEventListener("message", ({ data }) => data?.notice && this.emit(data.notice, data.detail));
+    this.#worker.addEventListener("error", (event) => {
+      event.preventDefault();
+      this.#crash(event.message || "worker.js did not load. Is it served, and does the page's policy allow workers?");
+    });
+    this.on("crashed", (why) => this.#crash(why));
+    // A worker that the browser ends sends no event, but its locks come free.
+    this.on("alive", (lock) => void navigator.locks.request(lock, () => this.#crash("the browser ended it.")));
+  }
+
+  on<Name extends keyof Notices>(name: Name, listener: (detail: Notices[Name]) => void): () => void {
+    const listeners = this.#listeners.get(name) ?? new Set();
+    this.#listeners.set(name, listeners.add(listener));
+    return () => void listeners.delete(listener);
+  }
+
+  emit<Name extends keyof Notices>(name: Name, detail: Notices[Name]): void {
+    for (const listener of [...(this.#listeners.get(name) ?? [])]) {
+      try {
+        listener(detail as never);
+      } catch (error) {
+        reportError(error);
+      }
+    }
+  }
+
+  call<T>(request: (remote: Remote<WorkerApi>) => Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      if (this.#ended) throw this.#ended;
+      this.#waiting.add(reject);
+      request(this.#remote)
+        .then(resolve, reject)
+        .finally(() => this.#waiting.delete(reject));
+    });
+  }
+
+  /** Tells the worker when the signal aborts, and leaves it to say how the job ended. */
+  async job<T>(
+    id: string,
+    signal: AbortSignal | undefined,
+    request: (remote: Remote<WorkerApi>) => Promise<T>,
+  ): Promise<T> {
+    if (signal?.aborted && !this.#ended) throw aborted();
+    const result = this.call(request);
+    return result.finally(onAbort(signal, () => void this.#remote.abort(id)));
+  }
+
+  /** A job that rejects as soon as the signal aborts. */
+  abortable<T>(signal: AbortSignal | undefined, request: (remote: Remote<WorkerApi>, id: string) => Promise<T>) {
+    const id = randomId();
+    return unlessAborted(
+      this.job(id, signal, (remote) => request(remote, id)),
+      signal,
+    );
+  }
+
+  /** From now on, new calls reject. */
+  refuse(reason: ThumbwheelError): void {
+    this.#ended ??= reason;
+  }
+
+  /** Stops the worker and rejects the calls under way. */
+  end(reason: ThumbwheelError): void {
+    this.refuse(reason);
+    this.#worker.terminate();
+    for (const reject of this.#waiting) reject(reason);
+    this.#waiting.clear();
+  }
+
+  #crash(why: string): void {
+    const expected = this.#ended;
+    const error = expected ?? new ThumbwheelError("worker_failed", `Thumbwheel's worker stopped: ${why}`);
+    this.end(error);
+    if (!expected) this.emit("warning", { code: "trainer_failed", message: error.message });
+  }
+}

@@ -1,0 +1,5 @@
+export { ThumbwheelError } from "./errors.js";
+export { describeModel } from "./models/describe.js";
+export { DEFAULT_MODEL } from "./models/source.js";
+export { createTrainer } from "./trainer.js";
+export type * from "./types.js";

@@ -1,0 +1,77 @@
+/** Models in IndexedDB: each file in pieces, and a manifest once all of a model is there. */
+
+import type { DBSchema } from "idb";
+import { messageOf } from "../errors.js";
+import type { Warn } from "../protocol.js";
+import { Database } from "../storage/database.js";
+import type { Sealed } from "../storage/sealed.js";
+import { filesOf, type Manifest } from "./manifest.js";
+
+interface Schema extends DBSchema {
+  manifests: { key: string; value: Manifest };
+  pieces: { key: [file: string, index: number]; value: Sealed };
+}
+
+function isManifest(value: unknown): value is Manifest {
+  const { texts, weights } = Object(value) as Partial<Manifest>;
+  return [texts, weights].every(
+    (files) => Array.isArray(files) && files.length > 0 && files.every((file) => typeof file?.url === "string"),
+  );
+}
+
+/** No call fails: when storage does, the cache says so once, and stores nothing more. */
+export class ModelCache {
+  readonly #database: Database<Schema>;
+
+  constructor(warn: Warn) {
+    this.#database = new Database<Schema>({
+      name: "thumbwheel:models",
+      version: 1,
+      create(database) {
+        database.createObjectStore("manifests");
+        database.createObjectStore("pieces");
+      },
+      onFailure(error) {
+        warn("cache_unavailable", `The model cannot be cached, so it will download again (${messageOf(error)}).`);
+      },
+    });
+  }
+
+  async manifest(folder: string): Promise<Manifest | undefined> {
+    const stored = await this.#database.attempt((database) => database.get("manifests", folder));
+    return isManifest(stored) ? stored : undefined;
+  }
+
+  /** Marks a model as whole, and frees the files of its earlier version. */
+  async commit(folder: string, manifest: Manifest): Promise<void> {
+    const keys = filesOf(manifest).map((file) => file.key);
+    if (keys.includes(undefined)) return;
+    const earlier = await this.manifest(folder);
+    for (const { key } of earlier ? filesOf(earlier) : []) {
+      if (key && !keys.includes(key)) await this.dropFile(key);
+    }
+    await this.#database.write((database) => database.put("manifests", manifest, folder));
+  }
+
+  async dropManifest(folder: string): Promise<void> {
+    await this.#database.attempt((database) => database.delete("manifests", folder));
+  }
+
+  piece(file: string, index: number): Promise<unknown> {
+    return this.#database.attempt((database) => database.get("pieces", [file, index]));
+  }
+
+  async putPiece(file: string, index: number, piece: Sealed): Promise<void> {
+    await this.#database.write((database) => database.put("pieces", piece, [file, index]));
+  }
+
+  async dropFile(file: string): Promise<void> {
+    await this.#database.attempt((database) =>
+      database.delete("pieces", IDBKeyRange.bound([file, 0], [file, Infinity])),
+    );
+  }
+
+  close(): void {
+    this.#database.close();
+  }
+}

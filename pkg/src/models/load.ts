@@ -1,0 +1,112 @@
+/** From a model's name to a session, with the weights streaming through to the device. */
+
+import { checkConfig, Loader, type Session, type SessionOptions } from "../../wasm/thumbwheel.js";
+import { codeOf, ThumbwheelError } from "../errors.js";
+import type { Device, OpenRequest, Warn } from "../protocol.js";
+import type { Progress } from "../types.js";
+import { ModelCache } from "./cache.js";
+import { filesOf, findManifest, type Manifest, totalSize } from "./manifest.js";
+import { ModelReader } from "./reader.js";
+
+const GIB = 2 ** 30;
+/** Wasm addresses 4 GiB, and training needs part of that. WebGPU does not tell how much memory a card has. */
+const MAX_WEIGHT_BYTES = { cpu: 3 * GIB, gpu: 8 * GIB };
+const PROGRESS_MS = 50;
+
+export interface LoadRequest extends Pick<OpenRequest, "source" | "backend"> {
+  options: SessionOptions;
+  onProgress: (progress: Progress) => void;
+  warn: Warn;
+}
+
+export interface LoadedModel {
+  session: Session;
+  device: Device;
+}
+
+function checkFit(id: string, bytes: number, backend: Device["backend"]): void {
+  const installed = (navigator as { deviceMemory?: number }).deviceMemory ?? Infinity;
+  const limit = Math.min(MAX_WEIGHT_BYTES[backend], installed * GIB * 0.75);
+  if (bytes <= limit) return;
+  const [needs, has] = [bytes, limit].map((size) => `${(size / GIB).toFixed(1)} GiB`);
+  throw new ThumbwheelError(
+    "out_of_memory",
+    `The weights of ${id} take ${needs}, and this browser has room for ${has}. Choose a smaller model.`,
+  );
+}
+
+function progressCounter({ source, onProgress }: LoadRequest, total: number) {
+  let loaded = 0;
+  let reportedAt = -Infinity;
+  return (stage: Progress["stage"], count: number) => {
+    loaded += count;
+    if (loaded !== total && performance.now() - reportedAt < PROGRESS_MS) return;
+    reportedAt = performance.now();
+    onProgress({ stage: source.kind === "pocket" ? "load" : stage, loaded, total: Math.max(total, loaded) });
+  };
+}
+
+async function assemble(request: LoadRequest, manifest: Manifest, reader: ModelReader): Promise<LoadedModel> {
+  const { source, backend, options } = request;
+  const text = async (name: string) => {
+    const file = manifest.texts.find((each) => each.name === name);
+    return file && reader.text(file);
+  };
+  const config = (await text("config.json")) ?? "";
+  const bytes = Math.max(2 * checkConfig(config), totalSize(manifest.weights));
+  checkFit(source.id, bytes, backend === "cpu" ? "cpu" : "gpu");
+
+  const loader = await Loader.open(config, backend);
+  const device = { backend: loader.backend, reason: loader.reason } as Device;
+  const stream = async () => {
+    checkFit(source.id, bytes, device.backend);
+    const files = {
+      tokenizer: (await text("tokenizer.json")) ?? "",
+      tokenizerConfig: await text("tokenizer_config.json"),
+      generationConfig: await text("generation_config.json"),
+      chatTemplate: await text("chat_template.jinja"),
+    };
+    for (const shard of manifest.weights) {
+      await reader.read(
+        shard,
+        (piece) => loader.push(piece),
+        () => loader.endFile(),
+      );
+    }
+    return files;
+  };
+  const files = await stream().catch((error) => {
+    loader.free();
+    throw error;
+  });
+  return { session: await loader.finish(source.id, files, options), device };
+}
+
+async function load(request: LoadRequest, cache: ModelCache, mayRetry: boolean): Promise<LoadedModel> {
+  const { source, warn } = request;
+  const { manifest, cached } = await findManifest(source, cache);
+  const reader = new ModelReader(cache, progressCounter(request, totalSize(filesOf(manifest))));
+  if (source.kind === "pocket") return assemble(request, manifest, reader);
+  try {
+    const model = await assemble(request, manifest, reader);
+    if (!cached) await cache.commit(source.folder, manifest);
+    if (!mayRetry || (cached && reader.downloaded)) {
+      warn("cache_repaired", "Part of the cached model was damaged or missing, and was downloaded again.");
+    }
+    return model;
+  } catch (error) {
+    if (codeOf(error) !== "corrupt_file") throw error;
+    await cache.dropManifest(source.folder);
+    if (mayRetry && (cached || reader.cacheWasAtFault)) return load(request, cache, false);
+    throw error;
+  }
+}
+
+export async function loadModel(request: LoadRequest): Promise<LoadedModel> {
+  const cache = new ModelCache(request.warn);
+  try {
+    return await load(request, cache, true);
+  } finally {
+    cache.close();
+  }
+}

@@ -1,0 +1,66 @@
+/** What passes between the calling thread and the worker. Calls go by Comlink; see `worker/index.ts`. */
+
+import { transferHandlers } from "comlink";
+import type { ChatRequest } from "../wasm/thumbwheel.js";
+import { codeOf, messageOf, ThumbwheelError } from "./errors.js";
+import type { ModelSource } from "./models/source.js";
+import type { Candidate, ErrorCode, Progress, Settings, TrainerEvents, Warning } from "./types.js";
+
+export interface OpenRequest {
+  source: ModelSource;
+  backend: "auto" | "gpu" | "cpu";
+  profile: string | undefined;
+  seed: number | undefined;
+  settings: Settings;
+}
+
+export type Sampling = Omit<ChatRequest, "id" | "time"> & { n: number };
+
+export interface PreviewOrder {
+  prompts: string[];
+  max_tokens: number;
+  seed: number | undefined;
+}
+
+export type BatchReward = (candidates: Candidate[]) => Promise<number[]>;
+
+export interface Device {
+  backend: "gpu" | "cpu";
+  reason: string;
+}
+
+/** Posted on the same port as Comlink's answers, so that a call's notices arrive before it resolves. */
+export interface Notices extends TrainerEvents {
+  progress: Progress;
+  device: Device;
+  text: { chat: string; index: number; text: string };
+  /** The name of a Web Lock that the worker holds for as long as it lives. */
+  alive: string;
+  crashed: string;
+}
+
+export type Notify = <Name extends keyof Notices>(notice: Name, detail: Notices[Name]) => void;
+export type Warn = (code: Warning["code"], message: string) => void;
+
+/** Comlink passes on only an error's name and message. */
+export function keepErrorCodes(onThrow?: (error: unknown) => void): void {
+  const standard = transferHandlers.get("throw");
+  if (!standard) throw new ThumbwheelError("internal", "Comlink has no handler for errors.");
+  transferHandlers.set("throw", {
+    canHandle: standard.canHandle,
+    serialize(thrown) {
+      const { value } = thrown as { value: unknown };
+      onThrow?.(value);
+      return [{ code: codeOf(value), message: messageOf(value) }, []];
+    },
+    deserialize(error) {
+      const { code, message } = error as { code: ErrorCode; message: string };
+      throw new ThumbwheelError(code, message);
+    },
+  });
+}
+
+/** `crypto.randomUUID` is missing on pages served over plain HTTP. */
+export function randomId(): string {
+  return Array.from(crypto.getRandomValues(new Uint8Array(12)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}

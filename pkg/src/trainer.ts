@@ -1,0 +1,153 @@
+/** `createTrainer`: checks each call and hands it to the worker. No model work happens on this thread. */
+
+import { proxy } from "comlink";
+import * as checked from "./arguments.js";
+import * as check from "./checks.js";
+import { completions } from "./completions.js";
+import { Connection } from "./connection.js";
+import { aborted, messageOf, onAbort, ThumbwheelError } from "./errors.js";
+import type { BatchReward, Device, Notices } from "./protocol.js";
+import type { Trainer, TrainerOptions, TrainerStatus, Verdict, Warning } from "./types.js";
+
+/** How long `dispose` waits for writes under way before it ends the worker regardless. */
+const CLOSE_MS = 5000;
+const MAX_UNHEARD_WARNINGS = 100;
+
+function batched(reward: NonNullable<TrainerOptions["reward"]>): BatchReward {
+  return async (candidates) => {
+    try {
+      const rewards = await Promise.all(candidates.map((candidate) => reward(candidate)));
+      const odd = rewards.findIndex((value) => typeof value !== "number");
+      if (odd >= 0) throw check.mustBe("its result", "a number", rewards[odd]);
+      return rewards;
+    } catch (error) {
+      throw new ThumbwheelError("reward_failed", `The reward function failed: ${messageOf(error)}`);
+    }
+  };
+}
+
+/** Warnings start during loading, before anyone can listen. They go to the console, and to the first listener. */
+function keepWarnings(connection: Connection): () => void {
+  const unheard: Warning[] = [];
+  const stopKeeping = connection.on("warning", (warning) => {
+    console.warn(`thumbwheel: ${warning.message}`);
+    if (unheard.length < MAX_UNHEARD_WARNINGS) unheard.push(warning);
+  });
+  return () => {
+    stopKeeping();
+    queueMicrotask(() => {
+      for (const warning of unheard.splice(0)) connection.emit("warning", warning);
+    });
+  };
+}
+
+async function close(connection: Connection): Promise<void> {
+  const disposed = new ThumbwheelError("disposed", "The trainer was disposed.");
+  const closing = connection.call((remote) => remote.close());
+  connection.refuse(disposed);
+  const timer = setTimeout(() => connection.end(disposed), CLOSE_MS);
+  await closing.catch(() => {});
+  clearTimeout(timer);
+  connection.end(disposed);
+}
+
+/** Loads a model into a worker of its own, with whatever the profile has taught it. */
+export async function createTrainer(options: TrainerOptions = {}): Promise<Trainer> {
+  const request = checked.openRequest(options);
+  const signal = check.signal(options.signal);
+  if (signal?.aborted) throw aborted();
+
+  const connection = new Connection();
+  const releaseWarnings = keepWarnings(connection);
+  // The worker sends both before `open` resolves.
+  let status!: TrainerStatus;
+  let device!: Device;
+  connection.on("status", (latest) => (status = latest));
+  connection.on("device", (latest) => (device = latest));
+
+  const unlisten = connection.on("progress", (progress) => options.onProgress?.(progress));
+  const unwatch = onAbort(signal, () => connection.end(aborted()));
+  const reward = options.reward ? proxy(batched(options.reward)) : undefined;
+  const methods = await connection
+    .call((remote) => remote.open(request, reward))
+    .catch((error: ThumbwheelError) => {
+      connection.end(error);
+      throw error;
+    })
+    .finally(unlisten)
+    .finally(unwatch);
+
+  let askedForPersistence = false;
+  const stored = async (reaction: Promise<void>) => {
+    await reaction;
+    if (askedForPersistence || !status.persistent) return;
+    // Not at start-up, and not awaited: Firefox asks the user.
+    askedForPersistence = true;
+    navigator.storage?.persist?.().catch(() => {});
+  };
+  const compare = (verdict: Verdict) => stored(connection.call((remote) => remote.react(verdict)));
+  let closed: Promise<void> | undefined;
+
+  return {
+    model: request.source.id,
+    get backend() {
+      return device.backend;
+    },
+    get backendReason() {
+      return device.reason;
+    },
+    get status() {
+      return status;
+    },
+    methods,
+    chat: { completions: completions(connection, request.source.id) },
+
+    async feedback(id, feedback) {
+      const [reply, given] = [checked.replyId(id), checked.feedback(feedback)];
+      return stored(connection.call((remote) => remote.feedback(reply, given)));
+    },
+    async prefer(better, worse) {
+      const [chosen, rejected] = checked.replyPair(better, worse);
+      return compare({ kind: "preference", chosen, rejected });
+    },
+    async tie(a, b, verdict) {
+      const good = check.oneOf("A tie's verdict", verdict, ["good", "bad"]) === "good";
+      return compare({ kind: "tie", replies: checked.replyPair(a, b), good });
+    },
+
+    idle: () => connection.call((remote) => remote.idle()),
+    history: () => connection.call((remote) => remote.history()),
+    async score(messages, call) {
+      const conversation = checked.scoredMessages(messages);
+      return connection.abortable(checked.callSignal(call), (remote, job) => remote.score(job, conversation));
+    },
+    async inspect(ids, call) {
+      const replies = checked.replyIds(ids);
+      return connection.abortable(checked.callSignal(call), (remote, job) => remote.inspect(job, replies));
+    },
+    async preview(params, call) {
+      const order = checked.preview(params);
+      return connection.abortable(checked.callSignal(call), (remote, job) => remote.preview(job, order));
+    },
+    async export(what) {
+      const kind = check.oneOf("What to export", what, ["adapter", "feedback", "report"]);
+      return connection.call((remote) => remote.export(kind));
+    },
+
+    async configure(settings) {
+      const changes = checked.settings(settings);
+      return connection.call((remote) => remote.configure(changes));
+    },
+    pause: () => connection.call((remote) => remote.pause()),
+    resume: () => connection.call((remote) => remote.resume()),
+    reset: () => connection.call((remote) => remote.reset()),
+    dispose: () => (closed ??= close(connection)),
+
+    on(name, listener) {
+      check.oneOf("The event's name", name, ["status", "update", "warning"]);
+      check.callback("The listener", listener);
+      if (name === "warning") releaseWarnings();
+      return connection.on(name, (event: Notices[typeof name]) => listener(event));
+    },
+  };
+}

@@ -1,0 +1,64 @@
+/** The worker's entry point: one trainer a worker. */
+
+import { expose } from "comlink";
+import { methods } from "../../wasm/thumbwheel.js";
+import { messageOf } from "../errors.js";
+import {
+  type BatchReward,
+  keepErrorCodes,
+  type Notify,
+  type OpenRequest,
+  type PreviewOrder,
+  randomId,
+  type Sampling,
+} from "../protocol.js";
+import { holdLock } from "../storage/locks.js";
+import type { Feedback, Message, Settings, Verdict } from "../types.js";
+import { Engine } from "./engine.js";
+import { open } from "./open.js";
+
+const notify: Notify = (notice, detail) => postMessage({ notice, detail });
+const jobs = new Map<string, AbortController>();
+/** The calling thread makes no other call until `open` has resolved. */
+let engine: Engine;
+
+async function job<T>(id: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const controller = new AbortController();
+  jobs.set(id, controller);
+  try {
+    return await work(controller.signal);
+  } finally {
+    jobs.delete(id);
+  }
+}
+
+const api = {
+  async open(request: OpenRequest, reward: BatchReward | undefined) {
+    const lock = `thumbwheel:worker:${randomId()}`;
+    if ((await holdLock(lock, 10_000)) === "held") notify("alive", lock);
+    engine = new Engine(await open(request, notify, () => engine?.publishStatus()), notify, reward);
+    return methods();
+  },
+  chat: (id: string, sampling: Sampling, stream: boolean) =>
+    job(id, (signal) => engine.chat(id, sampling, stream, signal)),
+  score: (id: string, messages: Message[]) => job(id, (signal) => engine.score(messages, signal)),
+  inspect: (id: string, replies: string[]) => job(id, (signal) => engine.inspect(replies, signal)),
+  preview: (id: string, order: PreviewOrder) => job(id, (signal) => engine.preview(order, signal)),
+  abort: (id: string) => jobs.get(id)?.abort(),
+  feedback: (reply: string, feedback: Feedback) => engine.feedback(reply, feedback),
+  react: (verdict: Verdict) => engine.react(() => [verdict]),
+  history: () => engine.history(),
+  export: (what: "adapter" | "feedback" | "report") => engine.export(what),
+  configure: (settings: Settings) => engine.configure(settings),
+  idle: () => engine.idle(),
+  pause: () => engine.pause(),
+  resume: () => engine.resume(),
+  reset: () => engine.reset(),
+  close: () => engine.close(),
+};
+export type WorkerApi = typeof api;
+
+// After a trap, Wasm's memory cannot be trusted, and a trap in an async call leaves its promise unsettled for ever.
+keepErrorCodes((error) => error instanceof WebAssembly.RuntimeError && notify("crashed", messageOf(error)));
+addEventListener("unhandledrejection", ({ reason }) => notify("crashed", messageOf(reason)));
+expose(api);

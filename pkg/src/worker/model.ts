@@ -1,0 +1,111 @@
+/** The Wasm session, with all that is needed to build it again: the log, the last checkpoint and the method. */
+
+import type { Session } from "../../wasm/thumbwheel.js";
+import { codeOf, messageOf } from "../errors.js";
+import type { LoadedModel } from "../models/load.js";
+import type { Warn } from "../protocol.js";
+
+export class LiveModel {
+  /** Every stored line, with those that could not be read: an export loses nothing. */
+  readonly lines: string[] = [];
+  readonly #load: () => Promise<LoadedModel>;
+  readonly #warn: Warn;
+  readonly #onRebuilt: () => void;
+  readonly #calls = new Set<Promise<unknown>>();
+  #loaded: LoadedModel;
+  #checkpoint: Uint8Array | undefined;
+  #rebuilding: Promise<void> | undefined;
+
+  constructor(loaded: LoadedModel, hooks: { load(): Promise<LoadedModel>; warn: Warn; onRebuilt(): void }) {
+    this.#loaded = loaded;
+    this.#load = hooks.load;
+    this.#warn = hooks.warn;
+    this.#onRebuilt = hooks.onRebuilt;
+  }
+
+  /** For synchronous calls, which never touch the device. */
+  get session(): Session {
+    return this.#loaded.session;
+  }
+
+  get device(): LoadedModel["device"] {
+    return this.#loaded.device;
+  }
+
+  append(line: string): void {
+    this.session.append(line);
+    this.lines.push(line);
+  }
+
+  /** Appends records from storage, skipping each damaged one. Returns the error of the first in a newer format. */
+  replay(records: unknown[]): unknown {
+    const lines = records.filter((record) => typeof record === "string");
+    const errors = appendAll(this.session, lines);
+    for (const line of lines) this.lines.push(line);
+    const newer = errors.find((error) => codeOf(error) === "newer_format");
+    const skipped = records.length - lines.length + errors.length;
+    if (skipped > 0) {
+      const why = errors.length > 0 ? `: ${messageOf(newer ?? errors[0])}` : ".";
+      this.#warn("record_skipped", `Skipped ${skipped} of ${records.length} stored records as unreadable${why}`);
+    }
+    return newer;
+  }
+
+  restore(checkpoint: Uint8Array): void {
+    this.session.restore(checkpoint);
+    this.#checkpoint = checkpoint;
+  }
+
+  async takeCheckpoint(session: Session): Promise<Uint8Array> {
+    this.#checkpoint = await session.checkpoint();
+    return this.#checkpoint;
+  }
+
+  /** For calls that use the device. If it is lost, builds everything again and, if `mayRepeat`, tries once more. */
+  async use<T>(work: (session: Session) => Promise<T>, mayRepeat = () => true): Promise<T> {
+    await this.#rebuilding;
+    const { session } = this;
+    try {
+      return await this.#track(work(session));
+    } catch (error) {
+      if (codeOf(error) !== "device_lost") throw error;
+      if (session === this.session) {
+        this.#rebuilding ??= this.#rebuild(messageOf(error)).finally(() => (this.#rebuilding = undefined));
+      }
+      await this.#rebuilding;
+      if (!mayRepeat()) throw error;
+      return this.#track(work(this.session));
+    }
+  }
+
+  #track<T>(call: Promise<T>): Promise<T> {
+    this.#calls.add(call);
+    return call.finally(() => this.#calls.delete(call));
+  }
+
+  async #rebuild(why: string): Promise<void> {
+    const fresh = await this.#load();
+    const lost = this.session;
+    fresh.session.setMethod(lost.status().method);
+    appendAll(fresh.session, this.lines);
+    if (this.#checkpoint) fresh.session.restore(this.#checkpoint);
+    this.#loaded = fresh;
+    // Less urgent calls may still be holding still inside the old session.
+    void Promise.allSettled(this.#calls).then(() => lost.free());
+    this.#onRebuilt();
+    this.#warn("device_rebuilt", `The model was loaded again, with all that it had learnt, after this error: ${why}`);
+  }
+}
+
+/** Returns the errors of the lines that the session refused. */
+function appendAll(session: Session, lines: string[]): unknown[] {
+  return lines.flatMap((line) => {
+    try {
+      session.append(line);
+      return [];
+    } catch (error) {
+      if (codeOf(error) === "internal") throw error;
+      return [error];
+    }
+  });
+}

@@ -1,0 +1,58 @@
+/** Shares the worker's one thread. Model work runs in slices, and asks here between them whether to go on. */
+
+import { aborted, onAbort } from "../errors.js";
+
+/** Most urgent first. */
+const PRIORITIES = ["chat", "inspect", "learning", "preview"] as const;
+export type Priority = (typeof PRIORITIES)[number];
+
+/** How long work may run before the worker reads its messages. */
+const SLICE_MS = 40;
+
+/** Returns undefined to go straight on, or a promise to wait for. Throws or rejects to cancel. */
+export type Pace = () => Promise<void> | undefined;
+
+export class Scheduler {
+  /** By priority, then by arrival. Only the first runs; the rest hold still. */
+  readonly #jobs: { rank: number; wake?: () => void }[] = [];
+  /** A timer would do, but browsers clamp timers to 4 ms, and to a second or more in a hidden tab. */
+  readonly #channel = new MessageChannel();
+  readonly #yielding: (() => void)[] = [];
+  #sliceStart = performance.now();
+
+  constructor() {
+    this.#channel.port1.onmessage = () => {
+      this.#sliceStart = performance.now();
+      this.#yielding.shift()?.();
+    };
+  }
+
+  async run<T>(priority: Priority, signal: AbortSignal, work: (pace: Pace) => Promise<T>): Promise<T> {
+    const job: { rank: number; wake?: () => void } = { rank: PRIORITIES.indexOf(priority) };
+    this.#jobs.splice(this.#jobs.findLastIndex(({ rank }) => rank <= job.rank) + 1, 0, job);
+    const unwatch = onAbort(signal, () => job.wake?.());
+
+    const awaitTurn = async () => {
+      for (;;) {
+        await this.#yield();
+        if (signal.aborted) throw aborted();
+        if (this.#jobs[0] === job) return;
+        await new Promise<void>((resolve) => (job.wake = resolve));
+      }
+    };
+    const mayGoOn = () => this.#jobs[0] === job && !signal.aborted && performance.now() - this.#sliceStart < SLICE_MS;
+    try {
+      await awaitTurn();
+      return await work(() => (mayGoOn() ? undefined : awaitTurn()));
+    } finally {
+      unwatch();
+      this.#jobs.splice(this.#jobs.indexOf(job), 1);
+      this.#jobs[0]?.wake?.();
+    }
+  }
+
+  #yield(): Promise<void> {
+    this.#channel.port2.postMessage(null);
+    return new Promise((resolve) => this.#yielding.push(resolve));
+  }
+}
