@@ -1,0 +1,51 @@
+/** Builds the package (pkg/dist) and the page (web/dist). */
+
+import { cpSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "esbuild";
+import { WASM_FOLDER } from "./rust.ts";
+import { ROOT, runPackage } from "./shell.ts";
+
+export const PACKAGE_DIST = join(ROOT, "pkg/dist");
+export const PAGE_DIST = join(ROOT, "web/dist");
+export const POCKET = join(ROOT, "models/pocket");
+export const POCKET_FILES = [
+  "config.json",
+  "generation_config.json",
+  "model.safetensors",
+  "tokenizer.json",
+  "tokenizer_config.json",
+];
+
+function buildTypes(): void {
+  const types = join(PACKAGE_DIST, "types");
+  const emit = ["--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--rootDir", "pkg", "--outDir", types];
+  runPackage("typescript", "tsc", ["-p", "pkg", ...emit]);
+  // The generated classes mention Symbol.dispose, which a user's `lib` setting may lack.
+  const generated = readFileSync(join(WASM_FOLDER, "thumbwheel.d.ts"), "utf8");
+  mkdirSync(join(types, "wasm"));
+  writeFileSync(join(types, "wasm/thumbwheel.d.ts"), `/// <reference lib="esnext.disposable" />\n${generated}`);
+}
+
+/** Two scripts that import nothing, so that they run with any bundler or none. */
+export async function buildPackage(): Promise<void> {
+  rmSync(PACKAGE_DIST, { recursive: true, force: true });
+  const sizes = Object.fromEntries(POCKET_FILES.map((name) => [name, statSync(join(POCKET, name)).size]));
+  await build({
+    absWorkingDir: ROOT,
+    entryPoints: { index: "pkg/src/index.ts", worker: "pkg/src/worker/index.ts" },
+    outdir: PACKAGE_DIST,
+    bundle: true,
+    format: "esm",
+    target: "es2022",
+    define: { POCKET_SIZES: JSON.stringify(sizes) },
+    logLevel: "warning",
+  });
+  cpSync(join(WASM_FOLDER, "thumbwheel_bg.wasm"), join(PACKAGE_DIST, "thumbwheel_bg.wasm"));
+  for (const name of POCKET_FILES) cpSync(join(POCKET, name), join(PACKAGE_DIST, "pocket", name));
+  buildTypes();
+}
+
+export function buildPage(): void {
+  runPackage("vite", "vite", ["build", "web", "--logLevel", "warn"]);
+}

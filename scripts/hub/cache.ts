@@ -1,0 +1,107 @@
+/** The Hugging Face cache on this machine, in the layout that the hub's own clients use, filled on demand. */
+
+import * as fs from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, join, relative } from "node:path";
+import { Blob, hashOf, isIntact } from "./blob.ts";
+import { type Entry, HubError, Upstream } from "./upstream.ts";
+
+const COMMIT = /^[0-9a-f]{40}$/;
+const HASH = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
+
+function defaultFolder(): string {
+  const { HF_HUB_CACHE, HF_HOME, XDG_CACHE_HOME } = process.env;
+  return HF_HUB_CACHE || join(HF_HOME || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "huggingface"), "hub");
+}
+
+/** A snapshot's files link to blobs that are named by their hashes. */
+function localEntries(snapshot: string): Entry[] {
+  return fs.readdirSync(snapshot).flatMap((path) => {
+    const stats = fs.statSync(join(snapshot, path), { throwIfNoEntry: false });
+    if (!stats?.isFile()) return [];
+    const oid = basename(fs.realpathSync(join(snapshot, path)));
+    const hash = HASH.test(oid) && (oid.length === 64 ? { lfs: { oid } } : { oid });
+    return { type: "file", path, size: stats.size, ...hash };
+  });
+}
+
+function link(blob: string, path: string): void {
+  fs.mkdirSync(dirname(path), { recursive: true });
+  fs.rmSync(path, { force: true });
+  try {
+    fs.symlinkSync(relative(dirname(path), blob), path);
+  } catch {
+    // Windows allows symbolic links only in developer mode.
+    fs.copyFileSync(blob, path);
+  }
+}
+
+/** Callers check that `id`, `revision` and `name` are fit to be parts of a path. */
+export class HubCache {
+  readonly #folder: string;
+  readonly #upstream: Upstream;
+  readonly #listings = new Map<string, Promise<{ commit: string; entries: Entry[] }>>();
+  readonly #blobs = new Map<string, Promise<Blob>>();
+
+  constructor(folder = defaultFolder(), upstream = new Upstream()) {
+    this.#folder = folder;
+    this.#upstream = upstream;
+  }
+
+  /** The hub's listing, or, if the hub will not give one, whatever is here. */
+  listing(id: string, revision: string): Promise<{ commit: string; entries: Entry[] }> {
+    const key = `${id}@${revision}`;
+    const listing = this.#listings.get(key) ?? this.#fetchListing(id, revision);
+    this.#listings.set(key, listing);
+    return listing.catch((error) => {
+      this.#listings.delete(key);
+      const ref = this.#path(id, "refs", revision);
+      const commit = fs.existsSync(ref) ? fs.readFileSync(ref, "utf8").trim() : revision;
+      const snapshot = this.#path(id, "snapshots", commit);
+      if (!fs.existsSync(snapshot)) throw error;
+      return { commit, entries: localEntries(snapshot) };
+    });
+  }
+
+  /** Starts a download unless an intact copy is here. */
+  async file(id: string, revision: string, name: string): Promise<Blob> {
+    const { commit, entries } = await this.listing(id, revision);
+    const entry = entries.find(({ type, path }) => type === "file" && path === name);
+    if (!entry) throw new HubError(404, `${id} has no ${name}`);
+    const path = this.#path(id, "snapshots", commit, name);
+    const known = this.#blobs.get(path);
+    if (known) return known;
+    const blob = this.#open(id, commit, entry, path);
+    this.#blobs.set(path, blob);
+    blob.then(({ done }) => done).catch(() => this.#blobs.delete(path));
+    return blob;
+  }
+
+  #path(id: string, ...parts: string[]): string {
+    return join(this.#folder, `models--${id.replace("/", "--")}`, ...parts);
+  }
+
+  async #fetchListing(id: string, revision: string): Promise<{ commit: string; entries: Entry[] }> {
+    const commit = COMMIT.test(revision) ? revision : await this.#upstream.commit(id, revision);
+    if (!COMMIT.test(commit)) throw new HubError(502, `The hub gave no commit for ${id}@${revision}.`);
+    const entries = await this.#upstream.entries(id, commit);
+    // An existing ref stays: other programs rely on its snapshot being complete.
+    const ref = this.#path(id, "refs", revision);
+    if (commit !== revision && !fs.existsSync(ref)) {
+      fs.mkdirSync(dirname(ref), { recursive: true });
+      fs.writeFileSync(ref, commit);
+    }
+    return { commit, entries };
+  }
+
+  async #open(id: string, commit: string, entry: Entry, path: string): Promise<Blob> {
+    if (await isIntact(path, entry)) return new Blob(path, entry);
+    const hash = hashOf(entry) ?? "";
+    if (!HASH.test(hash)) throw new HubError(403, `The hub hides the hash of ${entry.path}: ${id} may be gated.`);
+    const stored = this.#path(id, "blobs", hash);
+    const fetchFrom = (offset: number) => this.#upstream.file(id, commit, entry.path, offset);
+    const blob = new Blob(stored, entry, (await isIntact(stored, entry)) ? undefined : fetchFrom);
+    blob.done.then(() => link(stored, path)).catch((error) => console.error(`${id}: ${error.message}`));
+    return blob;
+  }
+}

@@ -1,0 +1,47 @@
+/** The Rust side of the build: the Wasm target, the bindgen tool, and the Wasm itself. */
+
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { EXE, outputOf, ROOT, run, TaskError, TOOLS } from "./shell.ts";
+
+const TARGET = "wasm32-unknown-unknown";
+export const WASM_CRATE = ["-p", "thumbwheel-wasm", "--target", TARGET, "--profile", "wasm"];
+export const WASM_FOLDER = join(ROOT, "pkg/wasm");
+
+export function ensureWasmTarget(): void {
+  const libraries = outputOf("rustc", ["--print", "target-libdir", "--target", TARGET]);
+  if (libraries === undefined) throw new TaskError("Rust is needed: see https://rustup.rs");
+  if (!existsSync(libraries)) run("rustup", ["target", "add", TARGET]);
+}
+
+/** The tool must be of exactly the library's version. */
+function ensureBindgen(): string {
+  const version = readFileSync(join(ROOT, "Cargo.lock"), "utf8").match(/name = "wasm-bindgen"\s+version = "(.+)"/)?.[1];
+  if (!version) throw new TaskError("Cargo.lock does not name a version of wasm-bindgen.");
+  const own = join(TOOLS, "bin", `wasm-bindgen${EXE}`);
+  const found = [own, "wasm-bindgen"].find((tool) => outputOf(tool, ["--version"])?.split(" ")[1] === version);
+  if (found) return found;
+  const only = ["--bin", "wasm-bindgen", "--no-default-features"];
+  run("cargo", ["install", "wasm-bindgen-cli", "--version", version, "--root", TOOLS, "--force", ...only], {
+    // It runs for seconds, and would take minutes more to optimise.
+    env: { CARGO_PROFILE_RELEASE_OPT_LEVEL: "0", CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS: "fallback" },
+  });
+  return own;
+}
+
+/** Leaves the Wasm, its JavaScript glue and its types in pkg/wasm. */
+export function buildWasm(): void {
+  ensureWasmTarget();
+  const bindgen = ensureBindgen();
+  // A RUSTFLAGS variable replaces the flags in .cargo/config.toml, and the kernels need SIMD.
+  const { RUSTFLAGS } = process.env;
+  const env = RUSTFLAGS === undefined ? undefined : { RUSTFLAGS: `${RUSTFLAGS} -C target-feature=+simd128` };
+  run("cargo", ["build", ...WASM_CRATE], { env });
+
+  const metadata = JSON.parse(outputOf("cargo", ["metadata", "--no-deps", "--format-version", "1"]) ?? "{}");
+  const built = join(metadata.target_directory, TARGET, "wasm/thumbwheel_wasm.wasm");
+  const bound = statSync(join(WASM_FOLDER, "thumbwheel_bg.wasm"), { throwIfNoEntry: false });
+  if (bound && bound.mtimeMs > statSync(built).mtimeMs) return;
+  const trim = ["--remove-name-section", "--remove-producers-section", "--omit-default-module-path"];
+  run(bindgen, [built, "--target", "web", "--out-name", "thumbwheel", "--out-dir", WASM_FOLDER, ...trim]);
+}

@@ -1,0 +1,55 @@
+/** Serves a folder on localhost, with the local Hugging Face cache as a hub under /hub. */
+
+import { once } from "node:events";
+import { readFile } from "node:fs/promises";
+import { createServer, type IncomingMessage, type RequestListener } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import sirv from "sirv";
+import { HubCache } from "./hub/cache.ts";
+import { answerAsHub } from "./hub/routes.ts";
+
+const HUB_PATH = "/hub";
+const HUB_TAG = `<meta name="thumbwheel-hub" content="${HUB_PATH}">`;
+
+export interface Served {
+  /** Ends in a slash. */
+  url: string;
+  close(): Promise<void>;
+}
+
+/** Port 0 picks a free one. */
+export async function listen(listener: RequestListener, port = 0): Promise<Served> {
+  const server = createServer(listener).listen(port, "127.0.0.1");
+  await once(server, "listening");
+  return {
+    url: `http://localhost:${(server.address() as AddressInfo).port}/`,
+    async close() {
+      server.close().closeAllConnections();
+      await once(server, "close");
+    },
+  };
+}
+
+/** Other sites open in the same browser must neither read the cache nor fill the disk. */
+function isFromOwnPage({ headers }: IncomingMessage): boolean {
+  return /^(localhost|127\.0\.0\.1)(:\d+)?$/.test(headers.host ?? "") && headers["sec-fetch-site"] !== "cross-site";
+}
+
+export function serve(folder: string, { port = 0, cache = new HubCache() } = {}): Promise<Served> {
+  const files = sirv(folder, { dev: true, etag: true });
+  return listen(async (request, response) => {
+    const [path = "/"] = (request.url ?? "/").split("?");
+    if (path.startsWith(`${HUB_PATH}/`)) {
+      if (isFromOwnPage(request)) await answerAsHub(cache, path.slice(HUB_PATH.length), request, response);
+      else response.writeHead(403).end("The hub here answers only pages on localhost.");
+    } else if (path === "/" || path === "/index.html") {
+      // A folder with no page of its own gets an empty one.
+      const page = await readFile(join(folder, "index.html"), "utf8").catch(() => "<!doctype html><head></head>");
+      response.writeHead(200, { "Content-Type": "text/html; charset=utf-8", "Cache-Control": "no-cache" });
+      response.end(page.replace("</head>", `${HUB_TAG}</head>`));
+    } else {
+      files(request, response);
+    }
+  }, port);
+}

@@ -1,0 +1,99 @@
+/** What each npm script does. */
+
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { DEFAULT_MODEL, DEFAULT_REVISION } from "../pkg/src/models/source.ts";
+import { buildPackage, buildPage, PAGE_DIST, POCKET_FILES } from "./build.ts";
+import { HubCache } from "./hub/cache.ts";
+import { HubError } from "./hub/upstream.ts";
+import { lint } from "./lint.ts";
+import { buildWasm } from "./rust.ts";
+import { serve } from "./server.ts";
+import { run, stage, TaskError } from "./shell.ts";
+
+/** Fixed, because the browser keeps reactions and models for each origin. */
+const DEFAULT_PORT = 8417;
+const BROWSER_TESTS = "tests/browser";
+
+async function packageOnly(): Promise<void> {
+  await stage("Wasm", buildWasm);
+  await stage("package", buildPackage);
+}
+
+async function build(): Promise<void> {
+  await packageOnly();
+  await stage("page", buildPage);
+}
+
+async function start(): Promise<void> {
+  const port = Number(process.env.PORT || DEFAULT_PORT);
+  if (!Number.isInteger(port) || port < 0 || port > 65535) throw new TaskError("PORT must be from 0 to 65535.");
+  await build();
+  const { url } = await serve(PAGE_DIST, { port }).catch((error: Error) => {
+    throw new TaskError(`Cannot serve on port ${port} (${error.message}). Set PORT to another.`);
+  });
+  console.log(`\nThumbwheel is running at ${url}`);
+}
+
+/** The real model has the same five files as the pocket one. */
+async function cacheDefaultModel(): Promise<void> {
+  const cache = new HubCache();
+  for (const name of POCKET_FILES) await (await cache.file(DEFAULT_MODEL, DEFAULT_REVISION, name)).done;
+}
+
+async function prepareTests(): Promise<void> {
+  // Imported late: Playwright takes a second to load, and `npm start` does not need it.
+  const { ensureChromium, ensureVulkan } = await import("./chromium.ts");
+  await stage("Chromium and Vulkan", () => [ensureChromium(), ensureVulkan()]);
+  await stage(DEFAULT_MODEL, cacheDefaultModel);
+  await build();
+}
+
+/** Runs the test files whose names contain any of `words`, or all. One at a time: each keeps two cores busy. */
+function browserTests(words: string[]): Promise<void> {
+  const files = readdirSync(BROWSER_TESTS)
+    .filter((name) => name.endsWith(".test.ts") && (words.length === 0 || words.some((word) => name.includes(word))))
+    .map((name) => join(BROWSER_TESTS, name));
+  if (files.length === 0) throw new TaskError(`No file in ${BROWSER_TESTS} matches ${words.join(" or ")}.`);
+  const options = [
+    "--import",
+    "tsx",
+    "--test",
+    "--test-concurrency=1",
+    "--test-reporter=spec",
+    "--test-timeout=900000",
+  ];
+  return stage("browser tests", () => run(process.execPath, [...options, ...files]));
+}
+
+const TASKS: Record<string, (args: string[]) => Promise<void>> = {
+  start,
+  build,
+  prepare: packageOnly,
+  lint: () => lint(packageOnly),
+  async test() {
+    await prepareTests();
+    await stage("Rust tests", () => run("cargo", ["test", "--release", "--workspace"]));
+    await browserTests([]);
+  },
+  async "test-browser"(words) {
+    await prepareTests();
+    await browserTests(words);
+  },
+  async "bench-browser"() {
+    await stage(DEFAULT_MODEL, cacheDefaultModel);
+    await packageOnly();
+    await (await import("./bench.ts")).benchBrowser();
+  },
+};
+
+export async function runTask(name: string, args: string[]): Promise<void> {
+  try {
+    const task = TASKS[name];
+    if (!task) throw new TaskError(`There is no task "${name}". The tasks are: ${Object.keys(TASKS).join(", ")}.`);
+    await task(args);
+  } catch (error) {
+    console.error(error instanceof TaskError || error instanceof HubError ? `\n${error.message}` : error);
+    process.exit(1);
+  }
+}
