@@ -1,0 +1,95 @@
+//! The output head fused with log-softmax, and sampling.
+
+use std::ops::Range;
+
+use super::activation::scale;
+use super::{Cpu, Tensor};
+use crate::{HEAD_STATS, Head, HeadState, Shaped, noise};
+
+/// With `z` the logits so far, scaled and less `shift`.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Running {
+    shift: f32,
+    /// `Σ eᶻ`.
+    sum: f32,
+    /// `Σ z·eᶻ`.
+    weighted: f32,
+    /// The target's scaled logit.
+    target: f32,
+}
+const _: () = assert!(size_of::<Running>() == 4 * HEAD_STATS);
+
+impl Cpu {
+    pub(super) fn fold_vocabulary(&self, head: &Head<Self>, vocabulary: Range<usize>, state: &mut HeadState<Tensor>) {
+        let weights = head.weights.view().rows(vocabulary.clone());
+        let mut logits = Tensor::zeros(head.hidden.rows(), vocabulary.len());
+        self.project(logits.view_mut(), head.hidden.view(), weights);
+
+        let (first, sharpness) = (vocabulary.start == 0, head.temperature.recip());
+        let stats: &mut [Running] = bytemuck::cast_slice_mut(&mut state.stats);
+        for (row, (logits, running)) in logits.each_row_mut().zip(stats).enumerate() {
+            let target = head.targets[row] as usize;
+            if vocabulary.contains(&target) {
+                running.target = logits[target - vocabulary.start] * sharpness;
+            }
+            let terms = self.routines.softmax_terms(logits, sharpness, if first { f32::MIN } else { running.shift });
+            let drop = if first { 0.0 } else { running.shift - terms.shift };
+            let kept = drop.exp();
+            running.weighted = kept * (running.weighted + drop * running.sum) + terms.weighted;
+            running.sum = kept * running.sum + terms.sum;
+            running.shift = terms.shift;
+            if let Some(expected) = state.expected.as_mut().filter(|_| drop != 0.0) {
+                scale(expected.row_mut(row), kept);
+            }
+        }
+        if let Some(expected) = &mut state.expected {
+            self.combine(expected.view_mut(), logits.view(), weights);
+        }
+    }
+
+    pub(super) fn close_head(&self, head: &Head<Self>, state: &mut HeadState<Tensor>) -> Tensor {
+        let mut out = Tensor::zeros(head.hidden.rows(), 2);
+        for (row, running) in bytemuck::cast_slice::<_, Running>(&state.stats).iter().enumerate() {
+            let log_sum = running.sum.ln();
+            let (logprob, entropy) =
+                (running.target - running.shift - log_sum, log_sum - running.weighted / running.sum);
+            out.row_mut(row).copy_from_slice(&[logprob, entropy]);
+            if let Some(expected) = &mut state.expected {
+                let target = head.weights.row(head.targets[row] as usize);
+                for (expected, target) in expected.row_mut(row).iter_mut().zip(target) {
+                    *expected = (target - *expected / running.sum) / head.temperature;
+                }
+            }
+        }
+        out
+    }
+
+    /// The token and its log-prob.
+    pub(super) fn sample_row(&self, logits: &[f32], temperature: f32, key: u32) -> [f32; 2] {
+        let sharpness = if temperature > 0.0 { temperature.recip() } else { 1.0 };
+        let terms = self.routines.softmax_terms(&mut logits.to_vec(), sharpness, f32::MIN);
+        let token = match temperature > 0.0 {
+            true => noisy_winner(logits, sharpness, terms.shift, key),
+            false => logits.iter().position(|&logit| logit == terms.shift).unwrap_or(0),
+        };
+        [token as f32, logits[token] * sharpness - terms.shift - terms.sum.ln()]
+    }
+}
+
+fn noisy_winner(logits: &[f32], sharpness: f32, top: f32, key: u32) -> usize {
+    // Noise is above −3, and passes 4.7 only for one draw in a hundred. So most tokens need no logarithm.
+    let (mut winner, mut best) = (0, -3.0);
+    for (token, logit) in logits.iter().enumerate() {
+        let score = logit * sharpness - top;
+        let gap = best - score;
+        if gap > noise::GUMBEL_MAX || (gap > 4.7 && noise::uniform(key, token as u32) < 0.99) {
+            continue;
+        }
+        let noisy = score + noise::gumbel(key, token as u32);
+        if noisy > best {
+            (winner, best) = (token, noisy);
+        }
+    }
+    winner
+}

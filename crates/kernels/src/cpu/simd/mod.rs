@@ -1,0 +1,89 @@
+//! The few vector instructions that the hot loops need, for each instruction set.
+
+#[cfg(target_arch = "aarch64")]
+mod neon;
+#[cfg(not(target_feature = "simd128"))]
+mod portable;
+#[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+mod wasm;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+#[cfg(target_arch = "aarch64")]
+pub use neon::Neon;
+#[cfg(not(target_feature = "simd128"))]
+pub use portable::Portable;
+#[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+pub use wasm::Wasm128;
+#[cfg(target_arch = "x86_64")]
+pub use x86::{Avx2, Avx512};
+
+pub const MAX_LANES: usize = 16;
+
+/// A vector of f32.
+///
+/// # Safety
+/// Every method needs a CPU with the instruction set, and every pointer must be valid for `LANES` elements.
+pub trait Simd: Copy {
+    const LANES: usize;
+
+    unsafe fn splat(value: f32) -> Self;
+    unsafe fn load(from: *const f32) -> Self;
+    unsafe fn load_bf16(from: *const u16) -> Self;
+    unsafe fn load_f16(from: *const u16) -> Self;
+    unsafe fn store(self, to: *mut f32);
+    unsafe fn add(self, other: Self) -> Self;
+    unsafe fn mul(self, other: Self) -> Self;
+    unsafe fn div(self, other: Self) -> Self;
+    /// `self · factor + addend`.
+    unsafe fn mul_add(self, factor: Self, addend: Self) -> Self;
+    /// NaN if `self` is, so that a fault is never clamped away.
+    unsafe fn at_least(self, floor: Self) -> Self;
+    /// The bits of each lane, moved up to where the exponent is.
+    unsafe fn shift_into_exponent(self) -> Self;
+    /// The sum of the lanes of each vector, in an order that is the same for all four.
+    unsafe fn sums(vectors: [Self; 4]) -> [f32; 4];
+}
+
+/// Turns f16 bits that stand in an f32's exponent and mantissa into their value: 2¹¹².
+#[cfg(not(target_arch = "x86_64"))]
+const F16_REBIAS: f32 = f32::from_bits((127 + 112) << 23);
+/// Keeps the sign, and the f16's exponent and mantissa, after an arithmetic shift.
+#[cfg(not(target_arch = "x86_64"))]
+const F16_BITS: u32 = 0x8fff_e000;
+
+/// A stored weight.
+pub trait Element: Copy {
+    fn value(self) -> f32;
+    /// # Safety
+    /// As for [`Simd`].
+    unsafe fn load<V: Simd>(from: *const Self) -> V;
+}
+
+macro_rules! element {
+    ($type:ty, $load:ident) => {
+        impl Element for $type {
+            #[inline(always)]
+            fn value(self) -> f32 {
+                self.into()
+            }
+            #[inline(always)]
+            unsafe fn load<V: Simd>(from: *const Self) -> V {
+                unsafe { V::$load(from.cast()) }
+            }
+        }
+    };
+}
+element!(f32, load);
+element!(half::bf16, load_bf16);
+element!(half::f16, load_f16);
+
+/// Writes an `impl Simd` as a table of one expression a method.
+macro_rules! instructions {
+    ($(fn $name:ident($($argument:tt)*) $(-> $result:ty)? $body:block)*) => {
+        $(#[inline(always)]
+        #[allow(unused_unsafe, reason = "which intrinsics are safe differs by target")]
+        unsafe fn $name($($argument)*) $(-> $result)? { unsafe { $body } })*
+    };
+}
+use instructions;
