@@ -87,7 +87,9 @@ impl ModelConfig {
             Some(family @ ("llama" | "qwen2" | "qwen3")) => family,
             other => {
                 let found = other.unwrap_or("nothing");
-                return unsupported(format!("has model_type \"{found}\", and only llama, qwen2 and qwen3 are supported"));
+                return unsupported(format!(
+                    "has model_type \"{found}\", and only llama, qwen2 and qwen3 are supported"
+                ));
             }
         };
         let published = Published::deserialize(&value).map_err(corrupt)?;
@@ -95,7 +97,8 @@ impl ModelConfig {
 
         let heads = published.num_attention_heads;
         let kv_heads = published.num_key_value_heads.unwrap_or(heads);
-        let head_dim = published.head_dim.unwrap_or(if family == "qwen3" { 128 } else { published.hidden_size / heads });
+        let head_dim =
+            published.head_dim.unwrap_or(if family == "qwen3" { 128 } else { published.hidden_size / heads });
         if !heads.is_multiple_of(kv_heads) {
             return unsupported(format!("has {heads} attention heads, which {kv_heads} key-value heads do not divide"));
         }

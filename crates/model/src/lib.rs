@@ -4,12 +4,19 @@
 //! conversations into those.
 
 mod adapter;
+mod chat;
 mod config;
+mod engine;
 mod error;
+mod load;
+mod peft;
 mod policy;
 
 pub use adapter::{Adapter, AdapterSpec, LoraWeights, Projection};
+pub use chat::{ChatCodec, TextFiles, TextStream};
 pub use config::ModelConfig;
 pub use error::{Error, Result};
+pub use load::{Backend, Loader};
+pub use peft::PeftFiles;
 pub use policy::*;
 pub use thumbwheel_kernels::{Counters, noise};
