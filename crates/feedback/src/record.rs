@@ -93,16 +93,38 @@ pub struct Span {
 #[cfg_attr(target_arch = "wasm32", derive(tsify::Tsify))]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Verdict {
-    Rating { reply: String, rating: Rating },
-    Preference { chosen: String, rejected: String },
-    Tie { replies: [String; 2], good: bool },
+    Rating {
+        reply: String,
+        rating: Rating,
+    },
+    Preference {
+        chosen: String,
+        rejected: String,
+    },
+    Tie {
+        replies: [String; 2],
+        good: bool,
+    },
     /// Best first.
-    Ranking { replies: Vec<String> },
-    Edit { reply: String, text: String },
-    Comment { reply: String, text: String },
-    Spans { reply: String, spans: Vec<Span> },
+    Ranking {
+        replies: Vec<String>,
+    },
+    Edit {
+        reply: String,
+        text: String,
+    },
+    Comment {
+        reply: String,
+        text: String,
+    },
+    Spans {
+        reply: String,
+        spans: Vec<Span>,
+    },
     /// Takes back the reaction with this id.
-    Retraction { reaction: String },
+    Retraction {
+        reaction: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,1 +1,7 @@
-//! Reward heads fitted from reactions.
+//! Reward heads: logistic models of "will this reply be liked", on the features of the frozen trunk.
+
+mod fit;
+mod head;
+
+pub use fit::Evidence;
+pub use head::RewardHead;

@@ -1,0 +1,43 @@
+//! A record's stored form: one line of JSON that names its format version.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{FORMAT_VERSION, LogError, Record};
+
+/// Hundreds of times what a conversation that fills the context takes.
+pub const MAX_RECORD_BYTES: usize = 16 << 20;
+
+#[derive(Serialize)]
+struct Versioned<'a> {
+    format: u32,
+    #[serde(flatten)]
+    record: &'a Record,
+}
+
+#[derive(Deserialize)]
+struct Version {
+    format: u64,
+}
+
+impl Record {
+    pub fn to_line(&self) -> Result<String, LogError> {
+        let line = serde_json::to_string(&Versioned { format: FORMAT_VERSION, record: self })
+            .map_err(|error| LogError::Invalid(error.to_string()))?;
+        // What could not be read back must not be stored: a time that is NaN, say, or a record past the limit.
+        match Self::from_line(&line) {
+            Err(LogError::Corrupt(cause)) => Err(LogError::Invalid(format!("this cannot be stored: {cause}"))),
+            _ => Ok(line),
+        }
+    }
+
+    pub fn from_line(line: &str) -> Result<Self, LogError> {
+        if line.len() > MAX_RECORD_BYTES {
+            return Err(LogError::Corrupt(format!("it is over the limit of {} MiB", MAX_RECORD_BYTES >> 20)));
+        }
+        let corrupt = |error: serde_json::Error| LogError::Corrupt(error.to_string());
+        match serde_json::from_str::<Version>(line).map_err(corrupt)?.format {
+            format if format > FORMAT_VERSION.into() => Err(LogError::NewerFormat(format)),
+            _ => serde_json::from_str(line).map_err(corrupt),
+        }
+    }
+}

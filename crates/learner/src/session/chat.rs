@@ -1,0 +1,117 @@
+//! Replies for the user, and for the before-and-now view.
+
+use thumbwheel_feedback::{FinishReason, Reply};
+use thumbwheel_model::{Pace, SampleRequest, Sampling, TextStream, Weights};
+
+use super::{ChatRequest, Preview, PreviewRequest, Session};
+use crate::model::{child_seed, finish_reason};
+use crate::{Error, Result};
+
+pub(super) const DEFAULT_TEMPERATURE: f32 = 0.8;
+const DEFAULT_MAX_TOKENS: usize = 128;
+const MAX_REPLIES: usize = 128;
+const KEPT_BASE_REPLIES: usize = 1024;
+
+/// The prompt, the seed and the most tokens.
+pub(super) type PreviewKey = (Vec<u32>, u64, usize);
+
+fn check_count(what: &str, count: usize) -> Result<()> {
+    match count {
+        1..=MAX_REPLIES => Ok(()),
+        _ => Err(Error::Input(format!("{what} must be 1 to {MAX_REPLIES}, not {count}"))),
+    }
+}
+
+impl Session {
+    /// `on_text` hears each reply's text as it comes, and answers whether it should go on. The replies are not in the
+    /// log until they are appended, so that a caller can store them first.
+    pub async fn chat(
+        &self,
+        request: &ChatRequest,
+        on_text: &mut dyn FnMut(usize, &str) -> bool,
+        pace: &dyn Pace,
+    ) -> Result<Vec<Reply>> {
+        let (model, count) = (&self.model, request.n.unwrap_or(1));
+        check_count("n", count)?;
+        let max_tokens = request.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
+        let temperature = request.temperature.unwrap_or(DEFAULT_TEMPERATURE);
+        let replies_so_far = self.log.borrow().replies_by(&model.id) as usize;
+        let seed = request.seed.unwrap_or_else(|| child_seed(self.options.seed, replies_so_far));
+        let prompt = model.prompt(&request.messages, max_tokens)?;
+        let requests: Vec<_> =
+            (0..count).map(|index| SampleRequest { prompt: prompt.clone(), seed: child_seed(seed, index) }).collect();
+        let sampling = Sampling { conversation: true, ..model.sampling(Weights::Committed, temperature, max_tokens) };
+
+        let version = self.progress.borrow().version;
+        let mut streams: Vec<_> = (0..count).map(|_| TextStream::default()).collect();
+        let mut stopped = vec![false; count];
+        let mut on_token = |index: usize, token: u32| {
+            let text = streams[index].push(&model.codec, token);
+            stopped[index] = !text.is_empty() && !on_text(index, &text);
+            !stopped[index]
+        };
+        let sampled = model.policy.sample(&requests, &sampling, &mut on_token, pace).await?;
+
+        let replies = sampled.into_iter().zip(streams).enumerate().map(|(index, (sampled, mut stream))| {
+            let rest = stream.finish(&model.codec);
+            if !rest.is_empty() {
+                on_text(index, &rest);
+            }
+            Reply {
+                id: format!("{}-{index}", request.id),
+                time: request.time,
+                model: model.id.clone(),
+                version,
+                messages: request.messages.clone(),
+                text: model.codec.text(&sampled.tokens),
+                finish_reason: if stopped[index] && !sampled.finished {
+                    FinishReason::Aborted
+                } else {
+                    finish_reason(&sampled)
+                },
+                prompt_ids: prompt.clone(),
+                token_ids: sampled.tokens,
+                logprobs: sampled.logprobs,
+                temperature,
+            }
+        });
+        Ok(replies.collect())
+    }
+
+    pub async fn preview(&self, request: &PreviewRequest, pace: &dyn Pace) -> Result<Vec<Preview>> {
+        check_count("the number of prompts", request.conversations.len())?;
+        let mut keys = Vec::new();
+        for (index, messages) in request.conversations.iter().enumerate() {
+            keys.push((
+                self.model.prompt(messages, request.max_tokens)?,
+                child_seed(request.seed, index),
+                request.max_tokens,
+            ));
+        }
+        let kept: Option<Vec<String>> = keys.iter().map(|key| self.base_replies.borrow().get(key).cloned()).collect();
+        let before = match kept {
+            Some(before) => before,
+            None => {
+                let before = self.answer(&keys, Weights::Base, pace).await?;
+                let mut kept = self.base_replies.borrow_mut();
+                if kept.len() > KEPT_BASE_REPLIES {
+                    kept.clear();
+                }
+                kept.extend(keys.iter().cloned().zip(before.iter().cloned()));
+                before
+            }
+        };
+        let version = self.progress.borrow().version;
+        let untaught = version == 0 && self.options.adapter.is_none();
+        let now = if untaught { before.clone() } else { self.answer(&keys, Weights::Committed, pace).await? };
+        Ok(before.into_iter().zip(now).map(|(before, now)| Preview { before, now, version }).collect())
+    }
+
+    async fn answer(&self, keys: &[PreviewKey], weights: Weights, pace: &dyn Pace) -> Result<Vec<String>> {
+        let requests: Vec<_> =
+            keys.iter().map(|(prompt, seed, _)| SampleRequest { prompt: prompt.clone(), seed: *seed }).collect();
+        let sampling = self.model.sampling(weights, DEFAULT_TEMPERATURE, keys[0].2);
+        let replies = self.model.policy.sample(&requests, &sampling, &mut |_, _| true, pace).await?;
+        Ok(replies.iter().map(|reply| self.model.codec.text(&reply.tokens)).collect())
+    }
+}

@@ -1,0 +1,149 @@
+//! Turns the newest reaction, and some replayed earlier ones, into a batch of whatever a method takes.
+
+use rand::seq::{IndexedRandom, SliceRandom};
+use rand_pcg::Pcg64;
+use thumbwheel_feedback::{Judgement, Log, Reply};
+use thumbwheel_model::Sequence;
+
+use crate::{Example, Model, Prompt};
+
+const REPLIES_PER_STEP: usize = 4;
+const PROMPTS_PER_STEP: usize = 2;
+
+/// A reply, or the user's rewrite of it, and what they thought of it.
+#[derive(Clone, Copy)]
+pub(super) struct Rated<'a> {
+    pub reply: &'a Reply,
+    pub edit: Option<&'a str>,
+    /// Above 0 is liked.
+    pub weight: f32,
+    /// From the newest reaction.
+    fresh: bool,
+}
+
+impl Rated<'_> {
+    /// None if it does not fit this model's context.
+    pub fn sequence(&self, model: &Model) -> Option<Sequence> {
+        match self.edit {
+            Some(text) => model.sequence(&self.reply.messages, text, true).ok(),
+            None => model.logged_sequence(self.reply).ok(),
+        }
+    }
+
+    fn text(&self) -> &str {
+        self.edit.unwrap_or(&self.reply.text)
+    }
+
+    fn same_as(&self, other: &Self) -> bool {
+        self.text() == other.text() && self.reply.messages == other.reply.messages
+    }
+}
+
+/// What some reactions say, as single verdicts and as (chosen, rejected) pairs.
+#[derive(Default)]
+pub(super) struct Verdicts<'a> {
+    pub singles: Vec<Rated<'a>>,
+    pub pairs: Vec<[Rated<'a>; 2]>,
+}
+
+impl<'a> Verdicts<'a> {
+    /// `numbers` are oldest first. A choice between equal replies says nothing, and is left out.
+    pub fn of(log: &'a Log, numbers: &[usize]) -> Self {
+        let mut verdicts = Self::default();
+        for number in numbers {
+            let rated = |reply, edit, weight| Rated { reply, edit, weight, fresh: Some(number) == numbers.last() };
+            for judgement in log.judgements(*number) {
+                let pair = match judgement {
+                    Judgement::Rated { reply, weight } => {
+                        verdicts.singles.push(rated(reply, None, weight));
+                        continue;
+                    }
+                    Judgement::Preferred { chosen, rejected } => {
+                        [rated(chosen, None, 1.0), rated(rejected, None, -1.0)]
+                    }
+                    Judgement::Edited { reply, text } => [rated(reply, Some(text), 1.0), rated(reply, None, -1.0)],
+                };
+                verdicts.pairs.extend((!pair[0].same_as(&pair[1])).then_some(pair));
+            }
+        }
+        verdicts
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Rated<'a>> {
+        self.singles.iter().chain(self.pairs.iter().flatten())
+    }
+
+    pub fn has_fresh(&self) -> bool {
+        self.all().any(|rated| rated.fresh)
+    }
+
+    /// Liked or disliked replies in a random order, the fresh ones first.
+    fn class(&self, liked: bool, rng: &mut Pcg64) -> Vec<Rated<'a>> {
+        let mut class: Vec<_> = self.all().filter(|rated| (rated.weight > 0.0) == liked).copied().collect();
+        class.shuffle(rng);
+        class.sort_by_key(|rated| !rated.fresh);
+        class
+    }
+
+    /// Half liked, as far as there are any: a run of one kind of thumb would otherwise drown the other.
+    pub fn ratings(&self, model: &Model, rng: &mut Pcg64) -> Vec<Example> {
+        let classes = [true, false].map(|liked| self.class(liked, rng));
+        classes.iter().flat_map(|class| examples(model, class).take(REPLIES_PER_STEP / 2)).collect()
+    }
+
+    /// Empty unless the newest reaction liked something.
+    pub fn demonstrations(&self, model: &Model, rng: &mut Pcg64) -> Vec<Example> {
+        let liked = self.class(true, rng);
+        let wanted = if liked.first().is_some_and(|rated| rated.fresh) { REPLIES_PER_STEP } else { 0 };
+        examples(model, &liked).take(wanted).collect()
+    }
+
+    /// Chosen and rejected in turn. Empty unless the newest reaction is part of a pair.
+    pub fn paired(&self, model: &Model, rng: &mut Pcg64) -> Vec<Example> {
+        let mut units: Vec<&[Rated]> = self.pairs.iter().map(|pair| &pair[..]).chain(self.singles.chunks(1)).collect();
+        units.shuffle(rng);
+        units.sort_by_key(|unit| !unit[0].fresh);
+        let mut batch = Vec::new();
+        for unit in units {
+            if batch.len() >= REPLIES_PER_STEP || (batch.is_empty() && !unit[0].fresh) {
+                break;
+            }
+            let pair = if let [single] = unit { self.partnered(single, rng) } else { unit.try_into().ok() };
+            if let Some([chosen, rejected]) = pair
+                && let (Some(better), Some(worse)) = (chosen.sequence(model), rejected.sequence(model))
+            {
+                let label = chosen.weight;
+                batch.extend([Example { sequence: better, label }, Example { sequence: worse, label: -label }]);
+            }
+        }
+        batch
+    }
+
+    /// A single thumb is set against one of the other kind: on the same conversation if there is one, else on any.
+    fn partnered(&self, single: &Rated<'a>, rng: &mut Pcg64) -> Option<[Rated<'a>; 2]> {
+        let opposed: Vec<_> =
+            self.all().filter(|other| other.weight * single.weight < 0.0 && !other.same_as(single)).collect();
+        let alike: Vec<_> =
+            opposed.iter().copied().filter(|other| other.reply.messages == single.reply.messages).collect();
+        let other = **alike.choose(rng).or_else(|| opposed.choose(rng))?;
+        Some(if single.weight > 0.0 { [*single, other] } else { [other, *single] })
+    }
+
+    /// The newest reaction's conversation, and another.
+    pub fn prompts(&self, rng: &mut Pcg64) -> Vec<Prompt> {
+        let mut rated: Vec<_> = self.all().collect();
+        rated.shuffle(rng);
+        rated.sort_by_key(|rated| !rated.fresh);
+        rated.dedup_by_key(|rated| &rated.reply.messages);
+        let prompt = |rated: &&Rated| Prompt { messages: rated.reply.messages.clone(), columns: Default::default() };
+        rated.iter().take(PROMPTS_PER_STEP).map(prompt).collect()
+    }
+
+    pub fn longest_reply(&self) -> usize {
+        self.all().map(|rated| rated.reply.token_ids.len()).max().unwrap_or(0)
+    }
+}
+
+fn examples(model: &Model, rated: &[Rated]) -> impl Iterator<Item = Example> {
+    rated.iter().filter_map(|rated| Some(Example { sequence: rated.sequence(model)?, label: rated.weight }))
+}

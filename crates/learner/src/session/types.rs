@@ -1,0 +1,112 @@
+//! What a session takes and gives. The package's TypeScript types are generated from these.
+
+use serde::{Deserialize, Serialize};
+use thumbwheel_feedback::{Message, Reaction};
+use thumbwheel_objectives::Metrics;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(target_arch = "wasm32", derive(tsify::Tsify))]
+pub struct ChatRequest {
+    /// Replies get the ids `{id}-{index}`.
+    pub id: String,
+    pub time: f64,
+    pub messages: Vec<Message>,
+    #[cfg_attr(target_arch = "wasm32", tsify(optional))]
+    pub n: Option<usize>,
+    #[cfg_attr(target_arch = "wasm32", tsify(optional))]
+    pub max_tokens: Option<usize>,
+    #[cfg_attr(target_arch = "wasm32", tsify(optional))]
+    pub temperature: Option<f32>,
+    /// By default, made from the session's seed and the number of replies so far.
+    #[cfg_attr(target_arch = "wasm32", tsify(optional))]
+    pub seed: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(target_arch = "wasm32", derive(tsify::Tsify))]
+pub struct TokenChange {
+    pub text: String,
+    /// Its log-prob after the update, less that before.
+    pub change: f32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(target_arch = "wasm32", derive(tsify::Tsify))]
+pub struct ReplyChange {
+    pub reply: String,
+    pub tokens: Vec<TokenChange>,
+}
+
+/// What learning one reaction did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(target_arch = "wasm32", derive(tsify::Tsify), tsify(missing_as_null))]
+pub struct Update {
+    /// The version after it.
+    pub version: u32,
+    pub reaction: String,
+    pub method: String,
+    /// Under TRL's names, averaged over the update's steps.
+    #[cfg_attr(target_arch = "wasm32", tsify(type = "Record<string, number | null>"))]
+    pub metrics: Metrics,
+    pub changes: Vec<ReplyChange>,
+    /// Why nothing changed, or what was left out.
+    pub note: Option<String>,
+    pub seconds: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(target_arch = "wasm32", derive(tsify::Tsify))]
+#[serde(rename_all = "camelCase")]
+pub struct SessionStatus {
+    pub version: u32,
+    pub method: String,
+    /// Those that stand, to this model, since its last reset.
+    pub reactions: usize,
+    /// Those not yet learnt.
+    pub pending: usize,
+    /// Reactions to other models. They teach this model's reward head, but not its adapter.
+    pub carried_over: usize,
+    pub reward_ready: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(target_arch = "wasm32", derive(tsify::Tsify), tsify(missing_as_null))]
+pub struct Score {
+    pub logprobs: Vec<f32>,
+    /// From 0 to 1. Null until a reply has been liked and another has not.
+    pub reward: Option<f32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(target_arch = "wasm32", derive(tsify::Tsify), tsify(missing_as_null))]
+pub struct ReplyState {
+    pub id: String,
+    pub rating: Option<Reaction>,
+    pub comparison: Option<Reaction>,
+    pub reward: Option<f32>,
+    /// From the last update that a reaction to this reply caused.
+    pub change: Option<Vec<TokenChange>>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(target_arch = "wasm32", derive(tsify::Tsify))]
+pub struct PreviewRequest {
+    pub conversations: Vec<Vec<Message>>,
+    pub max_tokens: usize,
+    pub seed: u64,
+}
+
+/// One conversation, answered with the same seed by the base model and by `version`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(target_arch = "wasm32", derive(tsify::Tsify))]
+pub struct Preview {
+    pub before: String,
+    pub now: String,
+    pub version: u32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ExportedFile {
+    pub name: &'static str,
+    pub bytes: Vec<u8>,
+}
