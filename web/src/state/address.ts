@@ -1,0 +1,41 @@
+/** The options in the page's URL and markup. */
+
+import type { TrainerOptions } from "thumbwheel";
+import { notify } from "./notices.ts";
+
+const BACKENDS = ["auto", "gpu", "cpu"] as const;
+
+function parameter(name: string): string | undefined {
+  return new URLSearchParams(location.search).get(name)?.trim() || undefined;
+}
+
+function parsed<T>(name: string, expected: string, parse: (text: string) => T | undefined): T | undefined {
+  const text = parameter(name);
+  if (text === undefined) return undefined;
+  const value = parse(text);
+  if (value === undefined) {
+    notify({ tone: "warning", title: `The ${name} in the address was ignored`, detail: `It must be ${expected}.` });
+  }
+  return value;
+}
+
+/** Set by `npm start`, which serves models from the local Hugging Face cache. */
+export const hub = document.querySelector<HTMLMetaElement>('meta[name="thumbwheel-hub"]')?.content || undefined;
+
+export function addressedModel(): string | undefined {
+  return parameter("model");
+}
+
+export function addressedOptions(): Pick<TrainerOptions, "backend" | "seed"> {
+  return {
+    backend: parsed("backend", "auto, gpu or cpu", (text) => BACKENDS.find((name) => name === text.toLowerCase())),
+    seed: parsed("seed", "a whole number of at most 9 digits", (text) => (/^\d{1,9}$/.test(text) ? +text : undefined)),
+  };
+}
+
+export function setAddress(name: "model" | "backend", value: string | null): void {
+  const url = new URL(location.href);
+  if (value === null) url.searchParams.delete(name);
+  else url.searchParams.set(name, value);
+  history.replaceState(null, "", url);
+}

@@ -1,0 +1,108 @@
+/** Which model is open, and which is on its way. */
+
+import { computed, signal } from "@preact/signals";
+import { createTrainer, describeModel, type Progress, type Trainer } from "thumbwheel";
+import { POCKET } from "../content/models.ts";
+import { explain, type Problem } from "../content/problems.ts";
+import { addressedModel, addressedOptions, hub, setAddress } from "./address.ts";
+import { keep, recall } from "./storage.ts";
+import { Workspace } from "./workspace.ts";
+
+const PROFILE = "default";
+/** A cached model is found at once. Any longer, and the browser is waiting for the hub. */
+const RECALL_MS = 3000;
+
+export interface Arrival {
+  model: string;
+  progress?: Progress;
+  problem?: Problem;
+  /** Set once it has loaded, while it waits for the user to leave another model's chat. */
+  trainer?: Trainer;
+}
+
+export const workspace = signal<Workspace | null>(null);
+
+/** Loads one model at a time. */
+class Loader {
+  readonly arrival = signal<Arrival | null>(null);
+  #controller = new AbortController();
+
+  cancel(): void {
+    this.#controller.abort();
+    void this.arrival.value?.trainer?.dispose();
+    this.arrival.value = null;
+  }
+
+  async load(model: string): Promise<void> {
+    const waiting = this.arrival.value;
+    if (waiting?.model === model && waiting.trainer) return this.#enter(model, waiting.trainer);
+    if (waiting?.model === model && !waiting.problem) return;
+
+    this.cancel();
+    this.#controller = new AbortController();
+    const { signal } = this.#controller;
+    const askedFrom = workspace.value;
+    let downloaded = false;
+    const report = (news: Partial<Arrival>) => {
+      if (!signal.aborted) this.arrival.value = { model, ...news };
+    };
+    const onProgress = (progress: Progress) => {
+      downloaded ||= progress.stage === "download" && model !== POCKET;
+      report({ progress });
+    };
+    report({});
+    try {
+      const trainer = await createTrainer({ model, hub, storage: PROFILE, signal, onProgress, ...addressedOptions() });
+      if (signal.aborted) await trainer.dispose();
+      // A long wait ends at a moment of its own, which may be in the middle of someone's sentence.
+      else if (workspace.value && (downloaded || workspace.value !== askedFrom)) report({ trainer });
+      else this.#enter(model, trainer);
+    } catch (error) {
+      report({ problem: explain(error) });
+    }
+  }
+
+  #enter(model: string, trainer: Trainer): void {
+    this.arrival.value = null;
+    pocket.cancel();
+    if (real.arrival.value?.problem) real.cancel();
+    void workspace.value?.close();
+    workspace.value = new Workspace(trainer);
+    setAddress("model", model);
+    keep("model", model);
+  }
+}
+
+// Two, so that the pocket model can open while a real one goes on downloading.
+const pocket = new Loader();
+const real = new Loader();
+
+export const arrival = computed(() => pocket.arrival.value ?? real.arrival.value);
+
+/** The open model, if there is one, stays usable until the new one is ready. */
+export function openModel(model: string): Promise<void> {
+  if (!workspace.value) setAddress("model", model);
+  return (model === POCKET ? pocket : real).load(model);
+}
+
+export function cancelArrival(): void {
+  (pocket.arrival.value ? pocket : real).cancel();
+  if (workspace.value) return;
+  setAddress("model", real.arrival.value?.model ?? null);
+  keep("model", null);
+}
+
+/** True while the page finds out whether the last model is still at hand. */
+export const recalling = signal(false);
+
+/** Only the address can start a download: a remembered model is reopened only if it is still cached. */
+export async function returnToLastModel(): Promise<void> {
+  const addressed = addressedModel();
+  if (addressed) return openModel(addressed);
+  const last = recall<string>("model", (value) => typeof value === "string");
+  if (!last) return;
+  recalling.value = true;
+  const described = describeModel(last, { hub, signal: AbortSignal.timeout(RECALL_MS) }).catch(() => undefined);
+  if (last === POCKET || (await described)?.cached) void openModel(last);
+  recalling.value = false;
+}

@@ -1,0 +1,115 @@
+import { computed, type ReadonlySignal, type Signal, signal } from "@preact/signals";
+import type { Settings, Trainer, TrainerStatus, Update, Warning } from "thumbwheel";
+import { type Curriculum, curriculumFor, type Goal } from "../content/goals.ts";
+import { modelName, POCKET } from "../content/models.ts";
+import { WARNING_TITLES } from "../content/problems.ts";
+import { Conversation } from "./conversation.ts";
+import { announcement, attempt, dismiss, notify } from "./notices.ts";
+import { Previews } from "./previews.ts";
+import { keep, recall } from "./storage.ts";
+
+/** The chosen goal's id, and how many suggested prompts have been sent. */
+interface Place {
+  goal: string;
+  suggested: number;
+}
+
+/** An open model, with everything that the page shows about it. */
+export class Workspace {
+  readonly name: string;
+  readonly isPocket: boolean;
+  readonly curriculum: Curriculum;
+  readonly status: Signal<TrainerStatus>;
+  readonly history = signal<readonly Update[]>([]);
+  readonly conversation: Conversation;
+  readonly previews: Previews;
+  readonly goal: ReadonlySignal<Goal>;
+  readonly nextPrompt: ReadonlySignal<string>;
+
+  readonly #place: Signal<Place>;
+  readonly #stopListening: (() => void)[];
+
+  constructor(readonly trainer: Trainer) {
+    this.name = modelName(trainer.model);
+    this.isPocket = trainer.model === POCKET;
+    this.curriculum = curriculumFor(trainer.model);
+    this.status = signal(trainer.status);
+    this.conversation = new Conversation(trainer);
+
+    const { goals } = this.curriculum;
+    const kept = recall<Place>(`place.${trainer.model}`, ({ suggested }) => Number.isInteger(suggested));
+    this.#place = signal(kept ?? { goal: goals[0].id, suggested: 0 });
+    this.goal = computed(() => goals.find(({ id }) => id === this.#place.value.goal) ?? goals[0]);
+    this.nextPrompt = computed(() => {
+      const { teach } = this.goal.value.prompts;
+      return teach.at(this.#place.value.suggested % teach.length) ?? "";
+    });
+    const previewPrompts = computed(() => this.#unratedPrompts());
+    this.previews = new Previews(trainer, this.status, previewPrompts);
+
+    this.#stopListening = [
+      trainer.on("status", (status) => (this.status.value = status)),
+      trainer.on("update", (update) => this.#onUpdate(update)),
+      trainer.on("warning", (warning) => this.#onWarning(warning)),
+    ];
+    void attempt("The curves could not be loaded", async () => (this.history.value = await trainer.history()));
+  }
+
+  chooseGoal(goal: string): void {
+    this.#moveTo({ goal });
+  }
+
+  askNext(): void {
+    this.conversation.send(this.nextPrompt.value, "fresh");
+    this.#moveTo({ suggested: this.#place.value.suggested + 1 });
+  }
+
+  async setPaused(paused: boolean): Promise<void> {
+    dismiss(WARNING_TITLES.learning_failed);
+    await attempt("Learning did not respond", () => (paused ? this.trainer.pause() : this.trainer.resume()));
+  }
+
+  async configure(settings: Settings): Promise<void> {
+    const saved = await attempt("That setting was not saved", () => this.trainer.configure(settings));
+    if (saved && "system" in settings) this.previews.restart();
+  }
+
+  async reset(): Promise<void> {
+    this.conversation.stop();
+    if (!(await attempt("The model was not reset", () => this.trainer.reset()))) return;
+    this.conversation.clear();
+    this.history.value = [];
+    this.previews.restart();
+    announcement.value = `${this.name} is back to its base weights.`;
+  }
+
+  close(): Promise<void> {
+    for (const stop of this.#stopListening) stop();
+    this.previews.close();
+    this.conversation.close();
+    return this.trainer.dispose();
+  }
+
+  #moveTo(change: Partial<Place>): void {
+    this.#place.value = { ...this.#place.value, ...change };
+    keep(`place.${this.trainer.model}`, this.#place.value);
+  }
+
+  /** A held-out prompt that the user types and rates is held out no longer. */
+  #unratedPrompts(): string[] {
+    const rated = this.conversation.exchanges.value.filter((exchange) => exchange.choice.value !== null);
+    const unrated = this.goal.value.prompts.heldOut.filter((prompt) => !rated.some((each) => each.prompt === prompt));
+    return unrated.slice(0, this.curriculum.previewCount);
+  }
+
+  #onUpdate(update: Update): void {
+    this.history.value = [...this.history.value, update];
+    this.conversation.refresh();
+    announcement.value = update.note ?? `Learnt. This is version ${update.version}.`;
+  }
+
+  #onWarning({ code, message }: Warning): void {
+    const action = code === "trainer_failed" ? { label: "Reload", run: () => location.reload() } : undefined;
+    notify({ tone: "warning", title: WARNING_TITLES[code], detail: message, action });
+  }
+}

@@ -1,0 +1,34 @@
+import { workspace } from "../state/models.ts";
+import { announcement } from "../state/notices.ts";
+import { pane } from "../state/view.ts";
+import { Chat } from "./chat/Chat.tsx";
+import { Header } from "./Header.tsx";
+import { Learning } from "./learning/Learning.tsx";
+import { Notices } from "./Notices.tsx";
+import { Sheets } from "./sheets/Sheets.tsx";
+import { Start } from "./start/Start.tsx";
+
+export function App() {
+  const open = workspace.value;
+  return (
+    <>
+      <Header workspace={open} />
+      <main>
+        <Notices />
+        {open ? (
+          <div class="workspace" data-pane={pane.value} key={open.trainer.model}>
+            <h1 class="visually-hidden">Teaching {open.name}</h1>
+            <Chat workspace={open} />
+            <Learning workspace={open} />
+          </div>
+        ) : (
+          <Start />
+        )}
+        <p class="visually-hidden" aria-live="polite">
+          {announcement}
+        </p>
+      </main>
+      <Sheets workspace={open} />
+    </>
+  );
+}

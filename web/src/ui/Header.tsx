@@ -1,0 +1,54 @@
+import { ChevronDown, Keyboard, SlidersHorizontal } from "lucide-preact";
+import { pane, sheet } from "../state/view.ts";
+import type { Workspace } from "../state/workspace.ts";
+import { Button } from "./controls.tsx";
+
+export function Header({ workspace }: { workspace: Workspace | null }) {
+  return (
+    <header class="header" data-open={workspace ? "" : undefined}>
+      <div class="brand">
+        <img src="./icon.svg" alt="" />
+        <span>Thumbwheel</span>
+      </div>
+      {workspace && (
+        <>
+          <Button class="model-button" look="quiet" shortcut="m" onClick={() => (sheet.value = "models")}>
+            <span class="visually-hidden">Model: </span>
+            <span class="truncate">{workspace.name}</span>
+            {workspace.isPocket && <span class="tag">Toy</span>}
+            <ChevronDown aria-hidden="true" />
+          </Button>
+          <div class="header-tools">
+            <Button
+              class="needs-keyboard"
+              look="quiet"
+              icon={Keyboard}
+              label="Keyboard shortcuts"
+              shortcut="?"
+              onClick={() => (sheet.value = "shortcuts")}
+            />
+            <Button look="quiet" icon={SlidersHorizontal} shortcut="s" onClick={() => (sheet.value = "settings")}>
+              <span class="wide-only">Settings</span>
+            </Button>
+          </div>
+          <PaneSwitch workspace={workspace} />
+        </>
+      )}
+    </header>
+  );
+}
+
+function PaneSwitch({ workspace }: { workspace: Workspace }) {
+  const { version, learning, paused } = workspace.status.value;
+  return (
+    <nav class="pane-switch" aria-label="Views">
+      <Button look="quiet" pressed={pane.value === "chat"} onClick={() => (pane.value = "chat")}>
+        Chat
+      </Button>
+      <Button look="quiet" pressed={pane.value === "learning"} onClick={() => (pane.value = "learning")}>
+        Learning
+        <span class={`tag ${learning ? "good" : ""}`}>{paused ? "paused" : `v${version}${learning ? "…" : ""}`}</span>
+      </Button>
+    </nav>
+  );
+}

@@ -1,0 +1,122 @@
+import { Highlighter, RotateCw } from "lucide-preact";
+import { useEffect, useRef } from "preact/hooks";
+import type { TrainerStatus, Update } from "thumbwheel";
+import { asSentence } from "../../content/problems.ts";
+import { isBeyondPocket } from "../../content/prompts.ts";
+import type { Exchange } from "../../state/exchange.ts";
+import type { Workspace } from "../../state/workspace.ts";
+import { Button, ProblemCard } from "../controls.tsx";
+import { focusNextPrompt } from "../shortcuts.ts";
+import { Reactions } from "./Reactions.tsx";
+import { RealModelOffer } from "./RealModelOffer.tsx";
+import { ReplyView } from "./ReplyView.tsx";
+import { TokenLegend } from "./TokenChanges.tsx";
+
+interface Props {
+  workspace: Workspace;
+  exchange: Exchange;
+  number: number;
+  isLast: boolean;
+}
+
+export function ExchangeView({ workspace, exchange, number, isLast }: Props) {
+  const { conversation } = workspace;
+  const element = useRef<HTMLElement>(null);
+  const answered = exchange.answered.value;
+  useEffect(() => {
+    if (!answered || !element.current) return;
+    const observer = new IntersectionObserver((entries) => {
+      conversation.setInView(exchange, entries.at(-1)?.isIntersecting ?? false);
+    });
+    observer.observe(element.current);
+    return () => {
+      observer.disconnect();
+      conversation.setInView(exchange, false);
+    };
+  }, [answered, conversation, exchange]);
+
+  const phase = exchange.phase.value;
+  const replies = exchange.replies.value;
+  const problem = exchange.problem.value;
+  const states = exchange.states.value;
+  const reaction = states?.[0]?.comparison ?? states?.[0]?.rating;
+  const update = reaction ? workspace.history.value.findLast((each) => each.reaction === reaction.id) : undefined;
+  const hasChanges = update !== undefined && !update.note && states?.some((state) => state.change?.length) === true;
+  const showsChanges = hasChanges && exchange.showsChanges.value;
+  const forgotten = states?.length === 0;
+  const beyondPocket =
+    workspace.isPocket && isLast && answered && isBeyondPocket(exchange.prompt, replies[0]?.text ?? "");
+
+  const regenerate = () => {
+    conversation.regenerate();
+    focusNextPrompt();
+  };
+  const again = isLast && phase === "done" && (
+    <Button look="quiet" icon={RotateCw} label="Regenerate" shortcut="r" onClick={regenerate} />
+  );
+
+  return (
+    <article
+      class="exchange"
+      ref={element}
+      tabIndex={-1}
+      aria-label={`Exchange ${number}`}
+      aria-busy={phase !== "done"}
+    >
+      {exchange.link === "fresh" && number > 1 && <p class="divider">New topic</p>}
+      <p class="prompt">{exchange.prompt}</p>
+      {phase === "waiting" && <p class="hint">Waiting its turn…</p>}
+      {problem && <ProblemCard problem={problem} />}
+      <div class="replies" data-count={replies.length}>
+        {replies.map((reply, index) => (
+          <ReplyView
+            key={index}
+            workspace={workspace}
+            exchange={exchange}
+            reply={reply}
+            index={index}
+            showsChanges={showsChanges}
+          />
+        ))}
+      </div>
+      <div class="actions">
+        {answered && !forgotten && <Reactions exchange={exchange} conversation={conversation} showKeys={isLast} />}
+        {again}
+        {phase === "done" && !answered && !problem && <p class="hint">Stopped before it began.</p>}
+        {forgotten && <p class="hint">This reply is no longer in the log, so it cannot be rated.</p>}
+        <div class="outcome">
+          {exchange.choice.value ? (
+            <p class="hint">
+              {outcomeText(update, workspace.status.value)}
+              {showsChanges && <TokenLegend />}
+            </p>
+          ) : (
+            answered && number === 1 && isLast && !forgotten && <p class="hint">{workspace.goal.value.advice}</p>
+          )}
+          {hasChanges && (
+            <Button
+              look="quiet"
+              icon={Highlighter}
+              shortcut="w"
+              pressed={showsChanges}
+              onClick={() => (exchange.showsChanges.value = !showsChanges)}
+            >
+              <span class="wide-only">What changed</span>
+            </Button>
+          )}
+        </div>
+      </div>
+
+      {beyondPocket && (
+        <RealModelOffer>That is beyond Pocket, a toy that knows only a help desk and sums.</RealModelOffer>
+      )}
+    </article>
+  );
+}
+
+function outcomeText(update: Update | undefined, { learning, paused, pending }: TrainerStatus): string {
+  if (update) return update.note ? asSentence(update.note) : `Learnt in v${update.version}`;
+  if (learning) return "Learning…";
+  if (paused) return "Saved. Learning is paused.";
+  return pending > 0 ? "Saved, not learnt yet" : "";
+}

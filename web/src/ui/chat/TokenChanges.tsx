@@ -1,0 +1,47 @@
+import type { TokenChange } from "thumbwheel";
+import { figure } from "../../content/format.ts";
+
+/** A change in log-prob below this, about 2%, is left unmarked. */
+const NOTICEABLE = 0.02;
+/** The change that gets the full tint, unless the reply has a larger one. */
+const STRONG = 0.4;
+
+export function TokenChanges({ tokens }: { tokens: readonly TokenChange[] }) {
+  const scale = Math.max(STRONG, ...tokens.map(({ change }) => Math.abs(change)));
+  return (
+    <p class="tokens">
+      {tokens.map((token, index) => (
+        <Token key={index} token={token} scale={scale} isLast={index === tokens.length - 1} />
+      ))}
+    </p>
+  );
+}
+
+function Token({ token: { text, change }, scale, isLast }: { token: TokenChange; scale: number; isLast: boolean }) {
+  if (Math.abs(change) < NOTICEABLE) return <>{text}</>;
+  const Mark = change > 0 ? "ins" : "del";
+  // Line breaks and the end token have no glyph, and they are where lists and brevity are learnt.
+  const sign = text.includes("\n") && !text.trim() ? "↵" : isLast && !text ? "end" : undefined;
+  const marked = sign ? "" : text.trimStart() || text;
+  return (
+    <>
+      {!sign && text.slice(0, -marked.length)}
+      <Mark
+        title={`${figure(Math.exp(change))} times as likely`}
+        data-sign={sign}
+        style={{ "--strength": Math.sqrt(Math.abs(change) / scale) }}
+      >
+        {marked}
+      </Mark>
+      {sign && text}
+    </>
+  );
+}
+
+export function TokenLegend() {
+  return (
+    <span class="tokens legend" title="What this reaction did to each token. A stronger tint is a bigger change.">
+      : <ins>more likely</ins>, <del>less likely</del>
+    </span>
+  );
+}

@@ -1,0 +1,72 @@
+import { Cpu, Gpu, Pause, Play } from "lucide-preact";
+import type { TrainerStatus } from "thumbwheel";
+import { count } from "../../content/format.ts";
+import { asSentence } from "../../content/problems.ts";
+import type { Workspace } from "../../state/workspace.ts";
+import { Button } from "../controls.tsx";
+import { Wheel } from "../Wheel.tsx";
+import { BeforeAndNow } from "./BeforeAndNow.tsx";
+import { Curves } from "./Curves.tsx";
+
+export function Learning({ workspace }: { workspace: Workspace }) {
+  return (
+    <section class="learning" aria-label="Learning" tabIndex={-1}>
+      <Status workspace={workspace} />
+      <BeforeAndNow workspace={workspace} />
+      <Curves workspace={workspace} />
+    </section>
+  );
+}
+
+function stateOf({ learning, paused, pending }: TrainerStatus) {
+  if (paused) return "paused";
+  if (learning) return "learning";
+  return pending > 0 ? "stopped" : "idle";
+}
+
+function headline(status: TrainerStatus): string {
+  const waiting = count(status.pending, "reaction");
+  return {
+    paused: status.pending > 0 ? `Paused, ${waiting} waiting` : "Paused",
+    learning: `Learning from ${waiting}…`,
+    stopped: `Stopped, ${waiting} waiting`,
+    idle: status.reactions > 0 ? "Up to date" : "Waiting for a thumb",
+  }[stateOf(status)];
+}
+
+function Status({ workspace }: { workspace: Workspace }) {
+  const status = workspace.status.value;
+  const { version, reactions, method, carriedOver, persistent } = status;
+  const { backend, backendReason } = workspace.trainer;
+  const state = stateOf(status);
+  const halted = state === "paused" || state === "stopped";
+  const Chip = backend === "gpu" ? Gpu : Cpu;
+  return (
+    <div class="status" data-learning={state} data-version={version} data-backend={backend}>
+      <div class="status-main">
+        <Wheel ridges={24} clicks={version} lit={halted ? 0 : 1} turning={status.learning}>
+          {version}
+        </Wheel>
+        <div>
+          <h2>{headline(status)}</h2>
+          <p class="hint">
+            Version {version} · {count(reactions, "reaction")} · {method}
+          </p>
+        </div>
+        <Button icon={halted ? Play : Pause} shortcut="p" onClick={() => workspace.setPaused(!halted)}>
+          <span class="wide-only">{halted ? "Resume" : "Pause"}</span>
+        </Button>
+      </div>
+      <p class="hint backend">
+        <Chip aria-hidden="true" />
+        <span>
+          <b>{backend === "gpu" ? "On the GPU." : "On the CPU."}</b> {asSentence(backendReason)}
+        </span>
+      </p>
+      {carriedOver > 0 && (
+        <p class="hint">Carried over from other models: {count(carriedOver, "reaction")}, for the reward head only.</p>
+      )}
+      {!persistent && <p class="hint">Nothing is being saved. To keep your work, export it in Settings.</p>}
+    </div>
+  );
+}

@@ -1,0 +1,147 @@
+import { useSignal } from "@preact/signals";
+import { Download } from "lucide-preact";
+import { useEffect } from "preact/hooks";
+import type { MethodInfo, Trainer } from "thumbwheel";
+import { asSentence } from "../../content/problems.ts";
+import { attempt } from "../../state/notices.ts";
+import { CHOICES, type Preferences, preferences, setPreferences } from "../../state/preferences.ts";
+import { sheet } from "../../state/view.ts";
+import type { Workspace } from "../../state/workspace.ts";
+import { Button, Segmented } from "../controls.tsx";
+import { closeSheet, Sheet } from "./Sheet.tsx";
+
+const EXPORTS = [
+  ["adapter", "Adapter"],
+  ["feedback", "Reactions"],
+  ["report", "Report"],
+] as const;
+
+/** The download has long begun by then. */
+const OBJECT_URL_LIFE_MS = 60_000;
+
+export function SettingsSheet({ workspace }: { workspace: Workspace }) {
+  return (
+    <Sheet title="Settings">
+      <Methods workspace={workspace} />
+      <SystemPrompt workspace={workspace} />
+      <div class="field-grid">
+        <Preference
+          name="replyTokens"
+          legend="Reply length, in tokens"
+          labels={CHOICES.replyTokens.map(String)}
+          hint="Short replies are quicker to learn from."
+        />
+        <Preference
+          name="rememberedExchanges"
+          legend="Earlier exchanges it sees"
+          labels={["None", "Last 3", "Last 50"]}
+          hint="Suggested prompts always start afresh."
+        />
+        <Preference name="theme" legend="Theme" labels={["System", "Light", "Dark"]} />
+        <Preference name="textSize" legend="Text size" labels={["Normal", "Projector"]} />
+      </div>
+      <fieldset class="field">
+        <legend>Export</legend>
+        <div class="row">
+          {EXPORTS.map(([what, label]) => (
+            <Button key={what} icon={Download} onClick={() => download(workspace.trainer, what)}>
+              {label}
+            </Button>
+          ))}
+        </div>
+        <p class="hint">The adapter loads in PEFT. Reactions are JSON Lines, and the report is Markdown.</p>
+      </fieldset>
+      <div class="reset-row">
+        <p class="hint">Take {workspace.name} back to its base weights.</p>
+        <Button look="danger" onClick={() => (sheet.value = "reset")}>
+          Reset…
+        </Button>
+      </div>
+    </Sheet>
+  );
+}
+
+async function download(trainer: Trainer, what: (typeof EXPORTS)[number][0]): Promise<void> {
+  const exported = await attempt("The export failed", async () => {
+    const file = await trainer.export(what);
+    const href = URL.createObjectURL(file);
+    Object.assign(document.createElement("a"), { href, download: file.name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), OBJECT_URL_LIFE_MS);
+  });
+  // The notice is behind this sheet.
+  if (!exported) closeSheet();
+}
+
+interface PreferenceProps {
+  name: keyof Preferences;
+  legend: string;
+  labels: readonly string[];
+  hint?: string;
+}
+
+function Preference({ name, ...wording }: PreferenceProps) {
+  const onChange = (value: unknown) => setPreferences({ [name]: value });
+  return <Segmented<unknown> {...wording} values={CHOICES[name]} value={preferences.value[name]} onChange={onChange} />;
+}
+
+function needsPairs({ takes }: MethodInfo): boolean {
+  return takes.includes("pairs") && !takes.includes("ratings");
+}
+
+function Methods({ workspace }: { workspace: Workspace }) {
+  const chosen = useSignal(workspace.status.value.method);
+  const choose = async (method: MethodInfo) => {
+    chosen.value = method.name;
+    if (needsPairs(method)) setPreferences({ twoReplies: true });
+    await workspace.configure({ method: method.name });
+    if (chosen.value === method.name) chosen.value = workspace.trainer.status.method;
+  };
+  return (
+    <fieldset class="field">
+      <legend>Learning method</legend>
+      <div class="methods">
+        {workspace.trainer.methods.map((method) => (
+          <label key={method.name}>
+            <input
+              type="radio"
+              name="method"
+              value={method.name}
+              checked={method.name === chosen.value}
+              onChange={() => choose(method)}
+            />
+            <strong>{method.name}</strong>
+            <span>
+              {asSentence(method.summary)} {needsPairs(method) && "Turns on two replies."}
+            </span>
+          </label>
+        ))}
+      </div>
+      <p class="hint">It applies from the next reaction. What is already learnt stays.</p>
+    </fieldset>
+  );
+}
+
+function SystemPrompt({ workspace }: { workspace: Workspace }) {
+  const saved = workspace.status.value.system ?? "";
+  const draft = useSignal(saved);
+  const save = () => {
+    const system = draft.value.trim();
+    if (system !== (workspace.trainer.status.system ?? "")) void workspace.configure({ system: system || null });
+  };
+  // Closing the sheet with Esc must not lose what was typed.
+  useEffect(() => save, []);
+  return (
+    <div class="field">
+      <label for="system-prompt">System prompt</label>
+      <textarea
+        id="system-prompt"
+        rows={2}
+        placeholder="None. For example: You are a helpful assistant."
+        value={draft.value}
+        onInput={(event) => (draft.value = event.currentTarget.value)}
+        onBlur={save}
+      />
+      <p class="hint">The model reads it before every prompt.</p>
+    </div>
+  );
+}

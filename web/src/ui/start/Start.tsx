@@ -1,0 +1,65 @@
+import { ArrowRight, Download, ThumbsUp } from "lucide-preact";
+import { DEFAULT_MODEL } from "thumbwheel";
+import { modelName, POCKET } from "../../content/models.ts";
+import { arrival, openModel, recalling } from "../../state/models.ts";
+import { sheet } from "../../state/view.ts";
+import { Button } from "../controls.tsx";
+import { sizeText, useDescription } from "../useDescription.ts";
+import { Wheel } from "../Wheel.tsx";
+import { Opening } from "./Opening.tsx";
+
+const STEPS = [
+  ["Ask", "Pick something to teach, such as answering in lists. The prompts are ready."],
+  ["Rate", "Give each reply a thumb. Every thumb trains the model's weights a little."],
+  ["Watch", "See it answer prompts that you never rated, before and now."],
+];
+
+export function Start() {
+  if (recalling.value) return null;
+  return <div class="start">{arrival.value ? <Opening arrival={arrival.value} /> : <Welcome />}</div>;
+}
+
+function Welcome() {
+  const description = useDescription(DEFAULT_MODEL);
+  return (
+    <div class="welcome">
+      <div class="welcome-lead">
+        <h1>Teach a language model with your thumbs.</h1>
+        <p class="lede">It runs and learns in this tab. Nothing that you type leaves your device.</p>
+        <div class="welcome-actions">
+          <Button
+            look="primary"
+            class="large"
+            icon={description?.cached ? ArrowRight : Download}
+            onClick={() => openModel(DEFAULT_MODEL)}
+          >
+            Start with {modelName(DEFAULT_MODEL)}
+          </Button>
+          <span class="hint">{sizeText(description)}</span>
+        </div>
+        <p class="welcome-others">
+          In a hurry?{" "}
+          <button type="button" class="link" onClick={() => openModel(POCKET)}>
+            Try the pocket model
+          </button>
+          , a toy that starts at once. Or{" "}
+          <button type="button" class="link" onClick={() => (sheet.value = "models")}>
+            bring another model
+          </button>
+          .
+        </p>
+      </div>
+      <Wheel ridges={72} lit={0.375}>
+        <ThumbsUp />
+      </Wheel>
+      <ol class="steps">
+        {STEPS.map(([title, text]) => (
+          <li key={title}>
+            <h2>{title}</h2>
+            <p>{text}</p>
+          </li>
+        ))}
+      </ol>
+    </div>
+  );
+}
