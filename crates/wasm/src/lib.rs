@@ -1,1 +1,49 @@
-//! The wasm-bindgen surface.
+//! The wasm-bindgen surface. It converts values and holds no logic; the worker in `pkg/` fetches, stores and schedules.
+#![cfg(target_arch = "wasm32")]
+
+mod bridge;
+mod loader;
+mod session;
+
+use serde::Serialize;
+use thumbwheel_model::ModelConfig;
+use thumbwheel_objectives::METHODS;
+use tsify::Tsify;
+use wasm_bindgen::prelude::*;
+
+use crate::bridge::{Outcome, to_js};
+
+/// A trap says only "unreachable", so a panic is thrown with its message instead.
+#[wasm_bindgen(start)]
+fn start() {
+    std::panic::set_hook(Box::new(|panic| {
+        wasm_bindgen::throw_val(js_sys::WebAssembly::RuntimeError::new(&panic.to_string()).into())
+    }));
+}
+
+#[derive(Serialize, Tsify)]
+struct MethodInfo {
+    name: String,
+    family: String,
+    paper: String,
+    takes: Vec<String>,
+    summary: String,
+}
+
+#[wasm_bindgen(unchecked_return_type = "MethodInfo[]")]
+pub fn methods() -> Outcome {
+    let methods = METHODS.iter().map(|method| MethodInfo {
+        name: method.name.into(),
+        family: method.family.into(),
+        paper: method.paper.into(),
+        takes: vec![method.takes.name().into()],
+        summary: method.summary.into(),
+    });
+    to_js(&methods.collect::<Vec<_>>())
+}
+
+/// Throws `unsupported` for a config that cannot be honoured. Returns the number of weights.
+#[wasm_bindgen(js_name = checkConfig)]
+pub fn check_config(config: &str) -> Outcome<f64> {
+    Ok(ModelConfig::parse(config)?.parameters() as f64)
+}

@@ -1,0 +1,95 @@
+use std::rc::Rc;
+
+use serde::Deserialize;
+use thumbwheel_learner::{Error, Model};
+use thumbwheel_model::{Backend, ChatCodec, ModelConfig, TextFiles};
+use tsify::Tsify;
+use wasm_bindgen::prelude::*;
+
+use crate::bridge::{Outcome, from_js};
+use crate::session::Session;
+
+#[derive(Deserialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+struct ModelFiles {
+    tokenizer: String,
+    #[tsify(optional)]
+    tokenizer_config: Option<String>,
+    #[tsify(optional)]
+    generation_config: Option<String>,
+    #[tsify(optional)]
+    chat_template: Option<String>,
+}
+
+#[derive(Deserialize, Tsify)]
+struct SessionOptions {
+    seed: u64,
+    #[tsify(optional)]
+    method: Option<String>,
+}
+
+/// Streams a checkpoint onto a device.
+#[wasm_bindgen]
+pub struct Loader {
+    inner: thumbwheel_model::Loader,
+    config: String,
+}
+
+#[wasm_bindgen]
+impl Loader {
+    /// "auto" falls back to the CPU where "gpu" throws `no_gpu`.
+    pub async fn open(
+        config: String,
+        #[wasm_bindgen(unchecked_param_type = "\"auto\" | \"gpu\" | \"cpu\"")] backend: String,
+    ) -> Outcome<Loader> {
+        let backend = match backend.as_str() {
+            "auto" => Backend::Auto,
+            "gpu" => Backend::Gpu,
+            "cpu" => Backend::Cpu,
+            other => return Err(Error::Input(format!("the backend must be auto, gpu or cpu, not {other:?}")).into()),
+        };
+        Ok(Self { inner: thumbwheel_model::Loader::open(ModelConfig::parse(&config)?, backend).await?, config })
+    }
+
+    #[wasm_bindgen(getter, unchecked_return_type = "\"gpu\" | \"cpu\"")]
+    pub fn backend(&self) -> String {
+        self.inner.backend().into()
+    }
+
+    /// For the user: which device, and why.
+    #[wasm_bindgen(getter)]
+    pub fn reason(&self) -> String {
+        self.inner.reason().into()
+    }
+
+    /// The next bytes of the current safetensors file, in chunks of any size.
+    pub async fn push(&mut self, chunk: Vec<u8>) -> Outcome<()> {
+        Ok(self.inner.push(&chunk).await?)
+    }
+
+    /// The next push starts another shard.
+    #[wasm_bindgen(js_name = endFile)]
+    pub fn end_file(&mut self) -> Outcome<()> {
+        Ok(self.inner.end_file()?)
+    }
+
+    /// Consumes the loader. `model` is the id that replies are logged under.
+    pub async fn finish(
+        self,
+        model: String,
+        #[wasm_bindgen(unchecked_param_type = "ModelFiles")] files: JsValue,
+        #[wasm_bindgen(unchecked_param_type = "SessionOptions")] options: JsValue,
+    ) -> Outcome<Session> {
+        let (files, SessionOptions { seed, method }): (ModelFiles, _) = (from_js(files)?, from_js(options)?);
+        let codec = ChatCodec::new(&TextFiles {
+            tokenizer: &files.tokenizer,
+            tokenizer_config: files.tokenizer_config.as_deref(),
+            generation_config: files.generation_config.as_deref(),
+            chat_template: files.chat_template.as_deref(),
+            config: &self.config,
+        })?;
+        let model = Model { id: model, policy: self.inner.finish().await?, codec: Rc::new(codec) };
+        let options = thumbwheel_learner::SessionOptions { seed, method, ..Default::default() };
+        Ok(Session::new(thumbwheel_learner::Session::new(model, options)?))
+    }
+}

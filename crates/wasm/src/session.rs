@@ -1,0 +1,141 @@
+use js_sys::{Function, Uint8Array};
+use serde::Serialize;
+use thumbwheel_feedback::{Message, Record, Reset};
+use thumbwheel_learner::Reward;
+use tsify::Tsify;
+use wasm_bindgen::prelude::*;
+
+use crate::bridge::{JsPace, JsReward, Outcome, from_js, to_js};
+
+#[derive(Serialize, Tsify)]
+struct ExportedFile {
+    name: String,
+    #[serde(with = "serde_wasm_bindgen::preserve")]
+    bytes: Uint8Array,
+}
+
+/// Async calls may interleave freely, except that there is one `learn` at a time, and none across `restore` or the
+/// `append` of a reset.
+#[wasm_bindgen]
+pub struct Session {
+    inner: thumbwheel_learner::Session,
+}
+
+impl Session {
+    pub fn new(inner: thumbwheel_learner::Session) -> Self {
+        Self { inner }
+    }
+}
+
+#[wasm_bindgen]
+impl Session {
+    #[wasm_bindgen(unchecked_return_type = "SessionStatus")]
+    pub fn status(&self) -> Outcome {
+        to_js(&self.inner.status())
+    }
+
+    #[wasm_bindgen(unchecked_return_type = "Update[]")]
+    pub fn history(&self) -> Outcome {
+        to_js(&self.inner.history())
+    }
+
+    #[wasm_bindgen(js_name = setMethod)]
+    pub fn set_method(&self, name: &str) -> Outcome<()> {
+        Ok(self.inner.set_method(name)?)
+    }
+
+    /// `on_text` returns false to stop that reply. The replies are not in the log until they are appended.
+    #[wasm_bindgen(unchecked_return_type = "Reply[]")]
+    pub async fn chat(
+        &self,
+        #[wasm_bindgen(unchecked_param_type = "ChatRequest")] request: JsValue,
+        #[wasm_bindgen(unchecked_param_type = "(index: number, text: string) => boolean")] on_text: Function,
+        pace: JsPace,
+    ) -> Outcome {
+        let mut on_text = |index: usize, text: &str| {
+            on_text.call2(&JsValue::NULL, &index.into(), &text.into()).is_ok_and(|answer| answer.is_truthy())
+        };
+        to_js(&self.inner.chat(&from_js(request)?, &mut on_text, &pace).await?)
+    }
+
+    /// Each `encode` checks a record against the log and returns its stored form. Store that, then `append` it.
+    #[wasm_bindgen(js_name = encodeReply)]
+    pub fn encode_reply(&self, #[wasm_bindgen(unchecked_param_type = "Reply")] reply: JsValue) -> Outcome<String> {
+        Ok(self.inner.encode(&Record::Reply(from_js(reply)?))?)
+    }
+
+    #[wasm_bindgen(js_name = encodeReaction)]
+    pub fn encode_reaction(
+        &self,
+        #[wasm_bindgen(unchecked_param_type = "Reaction")] reaction: JsValue,
+    ) -> Outcome<String> {
+        Ok(self.inner.encode(&Record::Reaction(from_js(reaction)?))?)
+    }
+
+    #[wasm_bindgen(js_name = encodeReset)]
+    pub fn encode_reset(&self, time: f64) -> Outcome<String> {
+        Ok(self.inner.encode(&Record::Reset(Reset { time, model: self.inner.model().id.clone() }))?)
+    }
+
+    pub fn append(&self, line: &str) -> Outcome<()> {
+        Ok(self.inner.append(Record::from_line(line)?)?)
+    }
+
+    /// Learns the oldest pending reaction. If it fails, the last version stands and the reaction stays pending.
+    #[wasm_bindgen(unchecked_return_type = "Update | undefined")]
+    pub async fn learn(&self, pace: JsPace, reward: Option<JsReward>) -> Outcome {
+        let update = self.inner.learn(reward.as_ref().map(|reward| reward as &dyn Reward), &pace).await?;
+        update.map_or(Ok(JsValue::UNDEFINED), |update| to_js(&update))
+    }
+
+    /// The adapter, its version, the history and the place in the log.
+    pub fn checkpoint(&self) -> Vec<u8> {
+        self.inner.checkpoint()
+    }
+
+    /// To be called after the whole log is appended. If it throws, `learn` rebuilds the adapter from the log.
+    pub fn restore(&self, checkpoint: &[u8]) -> Outcome<()> {
+        Ok(self.inner.restore(checkpoint)?)
+    }
+
+    #[wasm_bindgen(unchecked_return_type = "Score")]
+    pub async fn score(
+        &self,
+        #[wasm_bindgen(unchecked_param_type = "Message[]")] messages: JsValue,
+        pace: JsPace,
+    ) -> Outcome {
+        to_js(&self.inner.score(&from_js::<Vec<Message>>(messages)?, &pace).await?)
+    }
+
+    /// As `inspect`, but at once and with no rewards.
+    #[wasm_bindgen(unchecked_return_type = "ReplyState[]")]
+    pub fn standing(&self, ids: Vec<String>) -> Outcome {
+        to_js(&self.inner.standing(&ids))
+    }
+
+    #[wasm_bindgen(unchecked_return_type = "ReplyState[]")]
+    pub async fn inspect(&self, ids: Vec<String>, pace: JsPace) -> Outcome {
+        to_js(&self.inner.inspect(&ids, &pace).await?)
+    }
+
+    #[wasm_bindgen(unchecked_return_type = "Preview[]")]
+    pub async fn preview(
+        &self,
+        #[wasm_bindgen(unchecked_param_type = "PreviewRequest")] request: JsValue,
+        pace: JsPace,
+    ) -> Outcome {
+        to_js(&self.inner.preview(&from_js(request)?, &pace).await?)
+    }
+
+    #[wasm_bindgen(js_name = exportAdapter, unchecked_return_type = "ExportedFile[]")]
+    pub async fn export_adapter(&self, pace: JsPace) -> Outcome {
+        let files = self.inner.export_adapter(&pace).await?.into_iter();
+        let files = files.map(|file| ExportedFile { name: file.name.into(), bytes: file.bytes.as_slice().into() });
+        to_js(&files.collect::<Vec<_>>())
+    }
+
+    /// In Markdown.
+    pub fn report(&self) -> String {
+        self.inner.report()
+    }
+}
