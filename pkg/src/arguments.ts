@@ -9,7 +9,7 @@ const MAX_MESSAGES = 10_000;
 const MAX_CHOICES = 16;
 const MAX_TOKENS = 1_000_000;
 const MAX_SPANS = 10_000;
-const MAX_PREVIEWS = 256;
+const MAX_PREVIEWS = 128;
 const MAX_INSPECTED = 100_000;
 const PREVIEW_TOKENS = 48;
 
@@ -149,7 +149,7 @@ export function replyIds(value: unknown): string[] {
 export function preview(params: unknown): PreviewOrder {
   const fields = check.object("the preview request", params, ["prompts", "max_tokens", "seed"]);
   return {
-    prompts: check.list("prompts", fields.prompts, [0, MAX_PREVIEWS], check.text),
+    prompts: check.list("prompts", fields.prompts, [1, MAX_PREVIEWS], check.text),
     max_tokens: maxTokens(fields.max_tokens ?? PREVIEW_TOKENS),
     seed: check.optional(fields.seed, check.seed),
   };

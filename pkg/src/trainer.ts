@@ -5,7 +5,7 @@ import * as checked from "./arguments.js";
 import * as check from "./checks.js";
 import { completions } from "./completions.js";
 import { Connection } from "./connection.js";
-import { aborted, messageOf, onAbort, ThumbwheelError } from "./errors.js";
+import { aborted, onAbort, ThumbwheelError } from "./errors.js";
 import type { BatchReward, Device, Notices } from "./protocol.js";
 import type { Trainer, TrainerOptions, TrainerStatus, Verdict, Warning } from "./types.js";
 
@@ -15,14 +15,10 @@ const MAX_UNHEARD_WARNINGS = 100;
 
 function batched(reward: NonNullable<TrainerOptions["reward"]>): BatchReward {
   return async (candidates) => {
-    try {
-      const rewards = await Promise.all(candidates.map((candidate) => reward(candidate)));
-      const odd = rewards.findIndex((value) => typeof value !== "number");
-      if (odd >= 0) throw check.mustBe("its result", "a number", rewards[odd]);
-      return rewards;
-    } catch (error) {
-      throw new ThumbwheelError("reward_failed", `The reward function failed: ${messageOf(error)}`);
-    }
+    const rewards = await Promise.all(candidates.map((candidate) => reward(candidate)));
+    const odd = rewards.findIndex((value) => typeof value !== "number");
+    if (odd >= 0) throw check.mustBe("its result", "a number", rewards[odd]);
+    return rewards;
   };
 }
 

@@ -1,14 +1,14 @@
 /** An open trainer, inside the worker. Its arguments were checked on the calling thread. */
 
-import type { Reply, Session } from "../../wasm/thumbwheel.js";
-import { messageOf, onAbort, unlessAborted } from "../errors.js";
+import type { Pace, Reply, Session } from "../../wasm/thumbwheel.js";
+import { aborted, codeOf, messageOf, onAbort, unlessAborted } from "../errors.js";
 import type { BatchReward, Notify, PreviewOrder, Sampling } from "../protocol.js";
 import type { Feedback, Message, Preview, ReplyState, Score, Settings, Update, Verdict } from "../types.js";
 import { adapterFile, feedbackFile, reportFile } from "./exports.js";
 import { reactionLine, verdictsOf } from "./journal.js";
 import { Learning } from "./learning.js";
 import type { Opened } from "./open.js";
-import { type Pace, type Priority, Scheduler } from "./scheduler.js";
+import { type Priority, Scheduler } from "./scheduler.js";
 
 export class Engine {
   readonly #state: Opened;
@@ -17,6 +17,7 @@ export class Engine {
   readonly #scheduler = new Scheduler();
   readonly #learning: Learning;
   #published = "";
+  #adapterChanges = 0;
 
   constructor(state: Opened, notify: Notify, reward: BatchReward | undefined) {
     this.#state = state;
@@ -96,9 +97,20 @@ export class Engine {
     return this.#run("inspect", signal, (session, pace) => session.inspect(ids, pace));
   }
 
+  /** Starts again if it is overtaken by a new version, so that no reply mixes two. */
   preview({ prompts, max_tokens, seed = this.#state.seed }: PreviewOrder, signal: AbortSignal): Promise<Preview[]> {
     const conversations = prompts.map((content) => this.#withSystem([{ role: "user", content }]));
-    return this.#run("preview", signal, (session, pace) => session.preview({ conversations, max_tokens, seed }, pace));
+    return this.#run("preview", signal, async (session, pace) => {
+      for (;;) {
+        const changes = this.#adapterChanges;
+        const stale = () => changes !== this.#adapterChanges;
+        const paceWhileFresh = () => (stale() ? Promise.reject(aborted()) : pace());
+        const previews = await session.preview({ conversations, max_tokens, seed }, paceWhileFresh).catch((error) => {
+          if (!stale() || codeOf(error) !== "aborted") throw error;
+        });
+        if (previews && !stale()) return previews;
+      }
+    });
   }
 
   history(): Update[] {
@@ -111,7 +123,7 @@ export class Engine {
     this.publishStatus();
     if (what === "feedback") return feedbackFile(model.lines);
     if (what === "report") return reportFile(model.session.report());
-    return adapterFile(await model.use((session) => session.exportAdapter()));
+    return adapterFile(await this.#run("inspect", undefined, (session, pace) => session.exportAdapter(pace)));
   }
 
   async configure(settings: Settings): Promise<void> {
@@ -136,26 +148,28 @@ export class Engine {
     this.#learning.resume();
   }
 
+  /** Queues with the chats, so that no reply changes weights half-way. */
   reset(): Promise<void> {
     const { model, journal } = this.#state;
-    return journal.inTurn(async () => {
-      await this.#learning.suspend(() => journal.write([model.session.encodeReset(Date.now())], "strict"));
+    const write = () => journal.write([model.session.encodeReset(Date.now())], "strict");
+    return this.#scheduler.run("chat", undefined, async () => {
+      await this.#learning.suspend(() => journal.inTurn(write));
+      this.#adapterChanges++;
       this.#learning.wake();
     });
   }
 
-  /** Lets every write under way finish, and starts no more learning. */
-  close(): Promise<void> {
-    return new Promise((resolve) => {
-      void this.#learning.suspend(async () => {
-        await this.#state.journal.inTurn(async () => {});
-        resolve();
-        await new Promise(() => {});
-      });
-    });
+  /** Lets every write under way finish. */
+  async close(): Promise<void> {
+    await this.#learning.stop();
+    await this.#state.journal.inTurn(async () => {});
   }
 
-  #run<T>(priority: Priority, signal: AbortSignal, work: (session: Session, pace: Pace) => Promise<T>): Promise<T> {
+  #run<T>(
+    priority: Priority,
+    signal: AbortSignal | undefined,
+    work: (session: Session, pace: Pace) => Promise<T>,
+  ): Promise<T> {
     return this.#scheduler.run(priority, signal, (pace) => this.#state.model.use((session) => work(session, pace)));
   }
 
@@ -170,14 +184,12 @@ export class Engine {
     const own = this.#reward;
     // A reward function that never answers must not block pause, reset or dispose.
     const reward: BatchReward | undefined = own && ((candidates) => unlessAborted(own(candidates), signal));
-    const learnt = await model.use(async (session) => {
-      const update = await session.learn(pace, reward);
-      return update && { update, checkpoint: await model.takeCheckpoint(session) };
-    });
-    if (!learnt) return false;
-    await journal.saveCheckpoint(learnt.checkpoint);
+    const update = await model.use((session) => session.learn(pace, reward));
+    if (!update) return false;
+    this.#adapterChanges++;
+    await journal.saveCheckpoint(model.takeCheckpoint());
     this.publishStatus();
-    this.#notify("update", learnt.update);
+    this.#notify("update", update);
     return true;
   }
 }

@@ -1,7 +1,8 @@
 /** The background loop that learns each waiting reaction in turn. */
 
+import type { Pace } from "../../wasm/thumbwheel.js";
 import { ThumbwheelError } from "../errors.js";
-import type { Pace, Scheduler } from "./scheduler.js";
+import type { Scheduler } from "./scheduler.js";
 
 export interface Learner {
   pending(): number;
@@ -61,6 +62,12 @@ export class Learning {
       this.#suspensions--;
       this.#advance();
     }
+  }
+
+  /** For good. */
+  stop(): Promise<void> {
+    this.#suspensions++;
+    return this.suspend(async () => {});
   }
 
   idle(): Promise<void> {

@@ -56,8 +56,8 @@ export class LiveModel {
     this.#checkpoint = checkpoint;
   }
 
-  async takeCheckpoint(session: Session): Promise<Uint8Array> {
-    this.#checkpoint = await session.checkpoint();
+  takeCheckpoint(): Uint8Array {
+    this.#checkpoint = this.session.checkpoint();
     return this.#checkpoint;
   }
 

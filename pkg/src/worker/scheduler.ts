@@ -1,5 +1,6 @@
 /** Shares the worker's one thread. Model work runs in slices, and asks here between them whether to go on. */
 
+import type { Pace } from "../../wasm/thumbwheel.js";
 import { aborted, onAbort } from "../errors.js";
 
 /** Most urgent first. */
@@ -9,38 +10,41 @@ export type Priority = (typeof PRIORITIES)[number];
 /** How long work may run before the worker reads its messages. */
 const SLICE_MS = 40;
 
-/** Returns undefined to go straight on, or a promise to wait for. Throws or rejects to cancel. */
-export type Pace = () => Promise<void> | undefined;
+interface Job {
+  rank: number;
+  wake?: () => void;
+}
 
 export class Scheduler {
   /** By priority, then by arrival. Only the first runs; the rest hold still. */
-  readonly #jobs: { rank: number; wake?: () => void }[] = [];
-  /** A timer would do, but browsers clamp timers to 4 ms, and to a second or more in a hidden tab. */
-  readonly #channel = new MessageChannel();
+  readonly #jobs: Job[] = [];
+  readonly #channel: MessageChannel;
   readonly #yielding: (() => void)[] = [];
   #sliceStart = performance.now();
 
-  constructor() {
+  /** It yields by posting to a channel, since browsers clamp timers to 4 ms, and to far more in a hidden tab. */
+  constructor(channel = new MessageChannel()) {
+    this.#channel = channel;
     this.#channel.port1.onmessage = () => {
       this.#sliceStart = performance.now();
       this.#yielding.shift()?.();
     };
   }
 
-  async run<T>(priority: Priority, signal: AbortSignal, work: (pace: Pace) => Promise<T>): Promise<T> {
-    const job: { rank: number; wake?: () => void } = { rank: PRIORITIES.indexOf(priority) };
+  async run<T>(priority: Priority, signal: AbortSignal | undefined, work: (pace: Pace) => Promise<T>): Promise<T> {
+    const job: Job = { rank: PRIORITIES.indexOf(priority) };
     this.#jobs.splice(this.#jobs.findLastIndex(({ rank }) => rank <= job.rank) + 1, 0, job);
     const unwatch = onAbort(signal, () => job.wake?.());
 
     const awaitTurn = async () => {
       for (;;) {
         await this.#yield();
-        if (signal.aborted) throw aborted();
+        if (signal?.aborted) throw aborted();
         if (this.#jobs[0] === job) return;
         await new Promise<void>((resolve) => (job.wake = resolve));
       }
     };
-    const mayGoOn = () => this.#jobs[0] === job && !signal.aborted && performance.now() - this.#sliceStart < SLICE_MS;
+    const mayGoOn = () => this.#jobs[0] === job && !signal?.aborted && performance.now() - this.#sliceStart < SLICE_MS;
     try {
       await awaitTurn();
       return await work(() => (mayGoOn() ? undefined : awaitTurn()));
