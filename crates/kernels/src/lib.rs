@@ -9,7 +9,7 @@ pub mod noise;
 mod spec;
 
 pub use cpu::Cpu;
-pub use gpu::Gpu;
+pub use gpu::{Form, Forms, Gpu};
 pub use spec::*;
 
 use std::ops::Range;

@@ -1,146 +1,119 @@
-//! The operations in WGSL, through wgpu. No adapter opens yet.
-#![expect(unused_variables, reason = "no value of the type exists")]
+//! The operations in WGSL, through wgpu, within WebGPU's default limits and with no optional feature.
 
-use std::ops::Range;
+mod activation;
+mod attention;
+mod faults;
+mod forms;
+mod linear;
+mod memory;
+mod operations;
+mod pipelines;
+mod self_test;
+mod shaders;
+mod stream;
 
-use crate::*;
+use std::borrow::Cow;
+use std::cell::Cell;
 
-pub enum Gpu {}
+pub use forms::{Form, Forms};
+use memory::{Tensor, Usage};
+use shaders::{Kernel, Shader};
+use stream::Stream;
 
-impl Shaped for Gpu {
-    fn rows(&self) -> usize {
-        match *self {}
-    }
-    fn cols(&self) -> usize {
-        match *self {}
-    }
+use crate::{DeviceError, Kernels};
+
+/// The multiply-adds that may be queued ahead of urgent work. Meant to be a fraction of a second on a modest device.
+const HARDWARE_BACKLOG: u64 = 20_000_000_000;
+const SOFTWARE_BACKLOG: u64 = 500_000_000;
+
+pub struct Gpu {
+    adapter: wgpu::AdapterInfo,
+    stream: Stream,
+    forms: Cell<Forms>,
 }
 
 impl Gpu {
     pub async fn open() -> Result<Gpu, DeviceError> {
-        Err(DeviceError::Unavailable("this build has no shaders".into()))
+        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+        let power_preference = wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
+        let options = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
+        let adapter = instance.request_adapter(&options).await.map_err(|_| {
+            DeviceError::Unavailable(match cfg!(target_arch = "wasm32") {
+                true => "this browser offers no WebGPU adapter".into(),
+                false => "no Vulkan, Metal or DirectX 12 adapter was found".into(),
+            })
+        })?;
+        let opened = adapter.request_device(&Default::default()).await;
+        let (device, queue) = opened.map_err(|error| DeviceError::Unavailable(error.to_string()))?;
+
+        let adapter = adapter.get_info();
+        let (backlog, form) = match adapter.device_type {
+            wgpu::DeviceType::Cpu => (SOFTWARE_BACKLOG, Form::BarrierFree),
+            _ => (HARDWARE_BACKLOG, Form::Cooperative),
+        };
+        Ok(Gpu { adapter, stream: Stream::new(device, queue, backlog), forms: Cell::new(Forms::all(form)) })
     }
+
     pub fn description(&self) -> String {
-        match *self {}
+        let api = match self.adapter.backend {
+            wgpu::Backend::BrowserWebGpu => "WebGPU".into(),
+            backend => format!("{backend:?}"),
+        };
+        // Browsers usually withhold the name.
+        match self.adapter.name.as_str() {
+            "" if self.is_software() => format!("a software {api} adapter"),
+            "" => format!("a {api} adapter"),
+            name => format!("{name} on {api}"),
+        }
     }
+
+    /// Whether the adapter is a program on the CPU, such as SwiftShader or lavapipe.
     pub fn is_software(&self) -> bool {
-        match *self {}
+        self.adapter.device_type == wgpu::DeviceType::Cpu
     }
-    pub async fn self_test(&self) -> Result<(), DeviceError> {
-        match *self {}
+
+    /// The memory in weights and tensors, including what is kept for reuse.
+    pub fn held_bytes(&self) -> usize {
+        self.stream.held_bytes()
     }
-    pub async fn choose_forms(&self) -> Result<(), DeviceError> {
-        match *self {}
+
+    /// Loses the device, as a driver's reset would.
+    pub fn destroy(&self) {
+        self.stream.destroy();
+    }
+
+    /// For a kernel that writes every quad, padding included.
+    fn unwritten(&self, rows: usize, cols: usize) -> Tensor {
+        let bytes = (rows as u64).saturating_mul(cols.div_ceil(4) as u64).saturating_mul(16);
+        Tensor { block: self.stream.allocate(Usage::Computed, bytes), rows, cols }
+    }
+
+    /// For a kernel that writes every value but no padding.
+    fn padded(&self, rows: usize, cols: usize) -> Tensor {
+        if cols.is_multiple_of(4) { self.unwritten(rows, cols) } else { self.zeros(rows, cols) }
+    }
+
+    fn reduction(&self, shader: Shader, function: &'static str) -> Kernel {
+        self.forms().reductions.kernel(shader, function)
+    }
+
+    fn run<const READS: usize, const WRITES: usize>(
+        &self,
+        kernel: Kernel,
+        items: usize,
+        params: &[u32],
+        reads: [Option<&Tensor>; READS],
+        writes: [&Tensor; WRITES],
+    ) {
+        let reads = reads.map(|tensor| tensor.map(|tensor| &tensor.block));
+        self.stream.dispatch(kernel, items, params, &reads, &writes.map(|tensor| &tensor.block));
     }
 }
 
-impl Kernels for Gpu {
-    type Tensor = Gpu;
-    type Matrix = Gpu;
-    type Layout = Gpu;
-
-    fn grain(&self) -> Grain {
-        match *self {}
+fn pad_rows<T: Copy + Default>(values: &[T], width: usize, stride: usize) -> Cow<'_, [T]> {
+    if width == stride {
+        return values.into();
     }
-    fn counters(&self) -> Option<Counters> {
-        match *self {}
-    }
-    fn zeros(&self, rows: usize, cols: usize) -> Self::Tensor {
-        match *self {}
-    }
-    fn upload(&self, values: &[f32], rows: usize, cols: usize) -> Self::Tensor {
-        match *self {}
-    }
-    fn layout(&self, rows: &[Row]) -> Self::Layout {
-        match *self {}
-    }
-    async fn read(&self, tensors: &[&Self::Tensor]) -> Result<Vec<Vec<f32>>, DeviceError> {
-        match *self {}
-    }
-    async fn settle(&self) -> Result<(), DeviceError> {
-        match *self {}
-    }
-    fn matrix(&self, format: Format, rows: usize, cols: usize) -> Result<Self::Matrix, DeviceError> {
-        match *self {}
-    }
-    fn write_rows(&self, matrix: &mut Self::Matrix, first_row: usize, bytes: &[u8]) {
-        match *self {}
-    }
-    fn gather(&self, source: &Self::Tensor, rows: &[u32]) -> Self::Tensor {
-        match *self {}
-    }
-    fn scatter(&self, source: &Self::Tensor, target: &mut Self::Tensor, rows: &[u32]) {
-        match *self {}
-    }
-    fn scale_rows(&self, x: &Self::Tensor, factors: &Self::Tensor) -> Self::Tensor {
-        match *self {}
-    }
-    fn embed(&self, table: &Self::Matrix, tokens: &Self::Tensor) -> Self::Tensor {
-        match *self {}
-    }
-    fn activate(&self, x: &Self::Tensor, activation: Activation<Self>) -> Self::Tensor {
-        match *self {}
-    }
-    fn activate_backward(
-        &self,
-        x: &Self::Tensor,
-        activation: Activation<Self>,
-        d_out: &Self::Tensor,
-        carry: Option<&Self::Tensor>,
-    ) -> Self::Tensor {
-        match *self {}
-    }
-    fn linear(&self, x: &Self::Tensor, layer: &Linear<Self>, residual: Option<&Self::Tensor>) -> Self::Tensor {
-        match *self {}
-    }
-    fn linear_backward(
-        &self,
-        x: &Self::Tensor,
-        layer: &Linear<Self>,
-        d_out: &Self::Tensor,
-        d_lora: &mut LoraPair<Self::Tensor>,
-    ) -> Self::Tensor {
-        match *self {}
-    }
-    fn attention(
-        &self,
-        qkv: &Self::Tensor,
-        spec: &Attention<Self>,
-        layout: &Self::Layout,
-        cache: &mut Self::Tensor,
-    ) -> Self::Tensor {
-        match *self {}
-    }
-    fn attention_backward(
-        &self,
-        forward: &AttentionPass<Self>,
-        d_out: &Self::Tensor,
-        d_cache: &mut Self::Tensor,
-    ) -> Self::Tensor {
-        match *self {}
-    }
-    fn head_accumulate(&self, head: &Head<Self>, vocabulary: Range<usize>, state: &mut HeadState<Self::Tensor>) {
-        match *self {}
-    }
-    fn head_finish(&self, head: &Head<Self>, state: &mut HeadState<Self::Tensor>) -> Self::Tensor {
-        match *self {}
-    }
-    fn sample(&self, logits: &Self::Tensor, temperature: f32, keys: &[u32]) -> Self::Tensor {
-        match *self {}
-    }
-    fn pool(&self, states: &Self::Tensor, rows: Range<usize>) -> Self::Tensor {
-        match *self {}
-    }
-    fn add_squares(&self, x: &Self::Tensor, total: &mut Self::Tensor) {
-        match *self {}
-    }
-    fn adam(
-        &self,
-        parameter: &Self::Tensor,
-        gradient: &Self::Tensor,
-        moments: &mut Moments<Self::Tensor>,
-        step: &AdamStep,
-    ) -> Self::Tensor {
-        match *self {}
-    }
+    let padding = std::iter::repeat_n(T::default(), stride - width);
+    values.chunks_exact(width).flat_map(|row| row.iter().copied().chain(padding.clone())).collect()
 }

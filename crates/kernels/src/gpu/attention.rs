@@ -1,0 +1,143 @@
+//! Attention over a KV cache.
+
+use std::ops::Range;
+
+use super::Gpu;
+use super::memory::{Block, Tensor};
+use super::shaders::{Shader, piece_width};
+use super::stream::params;
+use crate::{Attention, AttentionPass, MAX_HEAD_DIM, Row};
+
+pub struct Layout {
+    /// A `Place` of rotary.wgsl for each row.
+    places: Block,
+    rows: usize,
+    positions: usize,
+    /// Every slot that some row attends to, in order.
+    attended: Vec<Range<u32>>,
+    /// How many slots the rows attend to, in all.
+    pairs: u64,
+    /// No row attends to another, so the cache can be filled while it is read.
+    is_independent: bool,
+}
+
+fn union(rows: &[Row]) -> Vec<Range<u32>> {
+    let mut spans: Vec<_> = rows.iter().flat_map(|row| row.spans.clone()).filter(|span| !span.is_empty()).collect();
+    spans.sort_unstable_by_key(|span| span.start);
+    spans.dedup_by(|next, kept| {
+        let touches = next.start <= kept.end;
+        if touches {
+            kept.end = kept.end.max(next.end);
+        }
+        touches
+    });
+    spans
+}
+
+/// Checks the shapes, and gives the shader and its parameters.
+fn prepare(qkv: &Tensor, spec: &Attention<Gpu>, layout: &Layout, cache: &Tensor) -> (Shader, [u32; 11]) {
+    let Attention { heads, kv_heads, head_dim, rotary, qk_norm } = *spec;
+    assert!(head_dim.is_multiple_of(2) && head_dim <= MAX_HEAD_DIM, "heads of {head_dim} values");
+    assert!(heads.is_multiple_of(kv_heads), "{heads} heads do not share {kv_heads} keys evenly");
+    qkv.expect_shape(layout.rows, (heads + 2 * kv_heads) * head_dim);
+    cache.expect_shape(cache.rows.max(layout.attended.last().map_or(0, |s| s.end as usize)), 2 * kv_heads * head_dim);
+    rotary.expect_shape(rotary.rows.max(layout.positions), head_dim);
+    qk_norm.iter().flatten().for_each(|norm| norm.weight.expect_shape(1, head_dim));
+
+    let pieces = |cols: usize| cols.next_multiple_of(4) / piece_width(head_dim);
+    let [q_epsilon, k_epsilon] = qk_norm.map_or([0.0; 2], |norms| norms.map(|norm| norm.epsilon));
+    let params = params![
+        layout.rows,
+        heads,
+        kv_heads,
+        pieces(qkv.cols),
+        pieces(heads * head_dim),
+        pieces(cache.cols),
+        pieces(head_dim),
+        qk_norm.is_some(),
+        q_epsilon,
+        k_epsilon,
+        layout.is_independent,
+    ];
+    (Shader::Attention { head_dim }, params)
+}
+
+/// What rotary.wgsl reads to rotate a head.
+fn rotation_inputs<'a>(qkv: &'a Tensor, spec: &Attention<'a, Gpu>, layout: &'a Layout) -> [Option<&'a Block>; 5] {
+    let [q_norm, k_norm] = [0, 1].map(|which| spec.qk_norm.map(|norms| &norms[which].weight.block));
+    [Some(&layout.places), Some(&qkv.block), Some(&spec.rotary.block), q_norm, k_norm]
+}
+
+impl Gpu {
+    pub(super) fn new_layout(&self, rows: &[Row]) -> Layout {
+        let place = |row: &Row| {
+            let [a, b, c] = &row.spans;
+            [a.start, b.start, c.start, row.position, a.len() as u32, b.len() as u32, c.len() as u32, row.slot]
+        };
+        let places: Vec<[u32; 8]> = rows.iter().map(place).collect();
+        let own_slots_in = |span: &Range<u32>| rows.iter().filter(|row| span.contains(&row.slot)).count();
+        Layout {
+            places: self.stream.upload(bytemuck::cast_slice(&places)),
+            rows: rows.len(),
+            positions: rows.iter().map(|row| row.position as usize + 1).max().unwrap_or(0),
+            attended: union(rows),
+            pairs: rows.iter().flat_map(|row| &row.spans).map(|span| span.len() as u64).sum(),
+            is_independent: rows.iter().all(|row| row.spans.iter().map(own_slots_in).sum::<usize>() == 1),
+        }
+    }
+
+    pub(super) fn attend(&self, qkv: &Tensor, spec: &Attention<Gpu>, layout: &Layout, cache: &Tensor) -> Tensor {
+        let (shader, params) = prepare(qkv, spec, layout, cache);
+        let out = self.padded(qkv.rows, spec.heads * spec.head_dim);
+        let (reads, writes) = (rotation_inputs(qkv, spec, layout), [&out.block, &cache.block]);
+        if !layout.is_independent {
+            self.stream.dispatch(shader.barrier_free("fill_cache"), qkv.rows * spec.kv_heads, &params, &reads, &writes);
+        }
+        self.stream.dispatch(self.reduction(shader, "forward"), qkv.rows * spec.heads, &params, &reads, &writes);
+        self.charge_attention(layout, &out);
+        out
+    }
+
+    pub(super) fn attention_gradient(&self, forward: &AttentionPass<Gpu>, d_out: &Tensor, d_cache: &Tensor) -> Tensor {
+        let AttentionPass { qkv, spec, layout, cache, out } = *forward;
+        let (shader, params) = prepare(qkv, spec, layout, cache);
+        out.expect_shape(qkv.rows, spec.heads * spec.head_dim);
+        d_out.expect_shape(out.rows, out.cols);
+        prepare(qkv, spec, layout, d_cache);
+        let dispatch =
+            |kernel, items, reads: &[_], writes: &[_]| self.stream.dispatch(kernel, items, &params, reads, writes);
+
+        let query_heads = qkv.rows * spec.heads;
+        let [queries, d_queries] = [(); 2].map(|()| self.unwritten(out.rows, out.cols));
+        let summaries = self.unwritten(query_heads, 4);
+        let slots: Vec<u32> = layout.attended.iter().cloned().flatten().collect();
+        let listed = self.stream.upload(bytemuck::cast_slice(&slots));
+        let d_qkv = self.padded(qkv.rows, qkv.cols);
+        let rotation = rotation_inputs(qkv, spec, layout);
+        let scoring = [&layout.places, &cache.block, &queries.block, &d_out.block].map(Some);
+
+        dispatch(shader.barrier_free("rotate_queries"), query_heads, &rotation, &[&queries.block]);
+
+        let reads = [&scoring[..], &[Some(&out.block)]].concat();
+        dispatch(
+            self.reduction(shader, "backward_queries"),
+            query_heads,
+            &reads,
+            &[&d_queries.block, &summaries.block],
+        );
+        self.charge_attention(layout, out);
+
+        let reads = [&scoring[..], &[Some(&summaries.block), Some(&listed)]].concat();
+        dispatch(self.reduction(shader, "backward_cache"), slots.len() * 2 * spec.kv_heads, &reads, &[&d_cache.block]);
+        self.charge_attention(layout, out);
+
+        let reads = [&rotation[..], &[Some(&d_queries.block), Some(&d_cache.block)]].concat();
+        dispatch(shader.barrier_free("rotate_backward"), qkv.rows * qkv.cols / spec.head_dim, &reads, &[&d_qkv.block]);
+        d_qkv
+    }
+
+    /// Each multiply-add here has a load of its own, so it counts as several.
+    fn charge_attention(&self, layout: &Layout, out: &Tensor) {
+        self.stream.charge(8 * layout.pairs * out.cols as u64);
+    }
+}

@@ -1,0 +1,37 @@
+// The cooperative form: the TEAM lanes of a workgroup share an item, and read neighbouring memory.
+
+var<workgroup> shares: array<vec4f, TEAM>;
+
+@compute @workgroup_size(TEAM)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let item = flat_index(group);
+    if item < params.items {
+        run(item, lane);
+    }
+}
+
+// Every lane must call, and every lane gets the result.
+fn team_reduce(lane: u32, value: vec4f, maximum: bool) -> vec4f {
+    var own = value;
+    shares[lane] = own;
+    workgroupBarrier();
+    for (var reach = TEAM / 2u; reach > 0u; reach /= 2u) {
+        if lane < reach {
+            let other = shares[lane + reach];
+            own = select(own + other, max(own, other), maximum);
+            shares[lane] = own;
+        }
+        workgroupBarrier();
+    }
+    let result = shares[0];
+    workgroupBarrier();
+    return result;
+}
+
+fn team_sum(lane: u32, value: vec4f) -> vec4f {
+    return team_reduce(lane, value, false);
+}
+
+fn team_max(lane: u32, value: vec4f) -> vec4f {
+    return team_reduce(lane, value, true);
+}

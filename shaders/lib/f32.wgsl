@@ -1,0 +1,5 @@
+alias PackedQuad = vec4f;
+
+fn unpack(quad: PackedQuad) -> vec4f {
+    return quad;
+}
