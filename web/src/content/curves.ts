@@ -16,7 +16,7 @@ const CURVES: readonly CurveSpec[] = [
   { title: "Margin", explanation: "How far liked has pulled ahead.", metrics: ["rewards/margins"] },
   {
     title: "Log p",
-    explanation: "Likelihood of liked, and disliked (dashed).",
+    explanation: "Of liked replies, and disliked (dashed).",
     metrics: ["logps/chosen", "logps/rejected"],
   },
   { title: "Entropy", explanation: "Low means that replies grow alike.", metrics: ["entropy"] },

@@ -12,5 +12,6 @@ export function percent(share: number): string {
 
 /** Short, with a true minus sign. */
 export function figure(value: number): string {
-  return value.toLocaleString("en", { maximumFractionDigits: Math.abs(value) < 10 ? 2 : 1 }).replace("-", "−");
+  const maximumSignificantDigits = Math.abs(value) < 100 ? 2 : 3;
+  return (Math.round(value * 1e4) / 1e4 || 0).toLocaleString("en", { maximumSignificantDigits }).replace("-", "−");
 }

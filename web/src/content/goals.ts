@@ -111,7 +111,7 @@ const POCKET_CURRICULUM: Curriculum = {
 
 const GENERAL_CURRICULUM: Curriculum = {
   goals: [lists(OPEN_QUESTIONS), short(QUICK_FACTS, 40), crispOpening, prose(HOW_TO), ownTaste(OPEN_QUESTIONS)],
-  previewCount: 6,
+  previewCount: 8,
 };
 
 export function curriculumFor(model: string): Curriculum {

@@ -15,13 +15,13 @@ const WORDING: Partial<Record<ErrorCode, Pick<Problem, "title" | "advice">>> = {
   device_lost: { title: "The GPU stopped responding" },
   download_failed: { title: "The download stopped", advice: "Check your connection and try again." },
   invalid_argument: { title: "That cannot be used" },
-  model_not_found: { title: "Model not found", advice: "Check the spelling. Private models cannot be loaded." },
+  model_not_found: { title: "Model not found" },
   newer_format: { title: "Your saved work is from a newer Thumbwheel", advice: "Open it in that version." },
   no_gpu: { title: "WebGPU is not available here", advice: "Everything also runs on the CPU." },
   out_of_memory: { title: "Not enough memory", advice: "Close other tabs, or choose a smaller model." },
   profile_in_use: { title: "Thumbwheel is open in another tab", advice: "Close that tab, then try again." },
   unsupported: { title: "This model is not supported" },
-  worker_failed: { title: "The model could not run", advice: "Reload the page, or try a newer browser." },
+  worker_failed: { title: "The model could not run" },
 };
 
 export const WARNING_TITLES: Record<Warning["code"], string> = {

@@ -3,6 +3,8 @@ import type { Preview, Trainer, TrainerStatus } from "thumbwheel";
 import { explain, type Problem } from "../content/problems.ts";
 
 const MAX_TOKENS = 64;
+/** Four replies at once cost little more than one. */
+const BATCH_SIZE = 4;
 /** A rater in full flow would abort each refresh, so wait for a lull. */
 const LULL_MS = 300;
 
@@ -11,18 +13,13 @@ export interface PreviewRow {
   answer: Preview | undefined;
 }
 
-/** FNV-1a. Each prompt has a seed of its own, or all replies would start with the same luck. */
-function seedOf(prompt: string): number {
-  return [...prompt].reduce((hash, letter) => Math.imul(hash ^ letter.charCodeAt(0), 16777619), 2166136261) >>> 0;
-}
-
 /** Unrated prompts, answered by the base model and by the latest version whenever learning is idle. */
 export class Previews {
   readonly rows: ReadonlySignal<PreviewRow[]>;
   readonly problem = signal<Problem | null>(null);
   readonly close: () => void;
 
-  readonly #answers = signal<ReadonlyMap<string, Preview>>(new Map());
+  readonly #answers = signal<ReadonlyMap<string, Preview | undefined>>(new Map());
   readonly #restarts = signal(0);
 
   constructor(
@@ -53,17 +50,22 @@ export class Previews {
     this.#restarts.value++;
   }
 
-  /** One prompt at a time, stalest first, so that a slow machine makes headway between reactions. */
+  /** A batch at a time, stalest first, so that a slow machine makes headway between reactions. */
   async #refresh(signal: AbortSignal): Promise<void> {
-    const versionOf = (row: PreviewRow) => row.answer?.version ?? -1;
-    const stale = this.rows.value.filter((row) => versionOf(row) !== this.trainer.status.version);
+    const rows = this.rows.value;
+    const batches = Array.from({ length: Math.ceil(rows.length / BATCH_SIZE) }, (_, seed) => {
+      const batch = rows.slice(seed * BATCH_SIZE, (seed + 1) * BATCH_SIZE);
+      const version = Math.min(...batch.map((row) => row.answer?.version ?? -1));
+      return { seed, version, prompts: batch.map((row) => row.prompt) };
+    });
+    const stale = batches.filter(({ version }) => version !== this.trainer.status.version);
     this.problem.value = null;
     try {
-      for (const { prompt } of stale.sort((a, b) => versionOf(a) - versionOf(b))) {
-        const request = { prompts: [prompt], max_tokens: MAX_TOKENS, seed: seedOf(prompt) };
-        const [answer] = await this.trainer.preview(request, { signal });
+      for (const { prompts, seed } of stale.sort((a, b) => a.version - b.version)) {
+        const answers = await this.trainer.preview({ prompts, seed, max_tokens: MAX_TOKENS }, { signal });
         if (signal.aborted) return;
-        if (answer) this.#answers.value = new Map(this.#answers.value).set(prompt, answer);
+        const fresh = prompts.map((prompt, index) => [prompt, answers[index]] as const);
+        this.#answers.value = new Map([...this.#answers.value, ...fresh]);
       }
     } catch (error) {
       if (!signal.aborted) this.problem.value = explain(error);

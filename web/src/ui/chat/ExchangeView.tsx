@@ -85,14 +85,12 @@ export function ExchangeView({ workspace, exchange, number, isLast }: Props) {
         {phase === "done" && !answered && !problem && <p class="hint">Stopped before it began.</p>}
         {forgotten && <p class="hint">This reply is no longer in the log, so it cannot be rated.</p>}
         <div class="outcome">
-          {exchange.choice.value ? (
-            <p class="hint">
-              {outcomeText(update, workspace.status.value)}
-              {showsChanges && <TokenLegend />}
-            </p>
-          ) : (
-            answered && number === 1 && isLast && !forgotten && <p class="hint">{workspace.goal.value.advice}</p>
-          )}
+          <p class="hint">
+            {exchange.choice.value
+              ? outcomeText(update, workspace.status.value)
+              : answered && !forgotten && unratedText(workspace, exchange, isLast)}
+            {showsChanges && <TokenLegend />}
+          </p>
           {hasChanges && (
             <Button
               look="quiet"
@@ -119,4 +117,12 @@ function outcomeText(update: Update | undefined, { learning, paused, pending }: 
   if (learning) return "Learning…";
   if (paused) return "Saved. Learning is paused.";
   return pending > 0 ? "Saved, not learnt yet" : "";
+}
+
+function unratedText({ history, goal }: Workspace, exchange: Exchange, isLast: boolean): string {
+  const id = exchange.replies.value[0]?.id;
+  if (history.value.some(({ changes }) => changes.some(({ reply }) => reply === id))) {
+    return "Taken back. It teaches no more, but its update stays.";
+  }
+  return isLast ? goal.value.advice : "";
 }

@@ -14,7 +14,7 @@ const FOR_ONE: Option[] = [
 const FOR_TWO: Option[] = [
   ["first", "A is better"],
   ["second", "B is better"],
-  ["both-good", "Tie"],
+  ["both-good", "Tie, both good"],
   ["both-bad", "Both bad"],
 ];
 

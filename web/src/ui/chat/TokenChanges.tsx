@@ -1,5 +1,4 @@
 import type { TokenChange } from "thumbwheel";
-import { figure } from "../../content/format.ts";
 
 /** A change in log-prob below this, about 2%, is left unmarked. */
 const NOTICEABLE = 0.02;
@@ -27,7 +26,7 @@ function Token({ token: { text, change }, scale, isLast }: { token: TokenChange;
     <>
       {!sign && text.slice(0, -marked.length)}
       <Mark
-        title={`${figure(Math.exp(change))} times as likely`}
+        title={`Probability × ${Math.exp(change).toFixed(2)}`}
         data-sign={sign}
         style={{ "--strength": Math.sqrt(Math.abs(change) / scale) }}
       >

@@ -22,7 +22,7 @@ export function BeforeAndNow({ workspace }: { workspace: Workspace }) {
       <div class="section-head">
         <h2>Before and now</h2>
         {stale && (
-          <p class="hint">{learning ? "Refreshes after learning" : `Answering ${current + 1} of ${rows.length}…`}</p>
+          <p class="hint">{learning ? "Refreshes after learning" : `Answering… ${current} of ${rows.length}`}</p>
         )}
       </div>
       <p class="hint">Prompts that you have not rated. Each pair shares a seed, so only learning differs.</p>

@@ -39,11 +39,8 @@ function CurveView({ curve }: { curve: Curve }) {
   return (
     <figure class="curve">
       <figcaption>
-        <strong>{title}</strong>
-        <span>
-          {hovered.value !== null && `v${versions[at]}: `}
-          {reading}
-        </span>
+        <strong class="truncate">{hovered.value === null ? title : `v${versions[at]}`}</strong>
+        <span>{reading}</span>
       </figcaption>
       <div class="plot" ref={host} aria-hidden="true" />
       <p class="hint">{explanation}</p>

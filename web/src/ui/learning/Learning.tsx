@@ -1,7 +1,7 @@
 import { Cpu, Gpu, Pause, Play } from "lucide-preact";
 import type { TrainerStatus } from "thumbwheel";
 import { count } from "../../content/format.ts";
-import { asSentence } from "../../content/problems.ts";
+
 import type { Workspace } from "../../state/workspace.ts";
 import { Button } from "../controls.tsx";
 import { Wheel } from "../Wheel.tsx";
@@ -59,9 +59,7 @@ function Status({ workspace }: { workspace: Workspace }) {
       </div>
       <p class="hint backend">
         <Chip aria-hidden="true" />
-        <span>
-          <b>{backend === "gpu" ? "On the GPU." : "On the CPU."}</b> {asSentence(backendReason)}
-        </span>
+        {backendReason}
       </p>
       {carriedOver > 0 && (
         <p class="hint">Carried over from other models: {count(carriedOver, "reaction")}, for the reward head only.</p>
