@@ -60,5 +60,8 @@ export type WorkerApi = typeof api;
 
 // After a trap, Wasm's memory cannot be trusted, and a trap in an async call leaves its promise unsettled for ever.
 keepErrorCodes((error) => error instanceof WebAssembly.RuntimeError && notify("crashed", messageOf(error)));
-addEventListener("unhandledrejection", ({ reason }) => notify("crashed", messageOf(reason)));
+addEventListener("unhandledrejection", (event) => {
+  event.preventDefault();
+  notify("crashed", messageOf(event.reason));
+});
 expose(api);

@@ -1,0 +1,56 @@
+/** The worker's scheduler, with work that only counts. It needs no browser. */
+
+import assert from "node:assert/strict";
+import { type TestContext, test } from "node:test";
+import { type Priority, Scheduler } from "../../pkg/src/worker/scheduler.ts";
+
+function setUp(t: TestContext) {
+  // An open channel would keep Node running.
+  const channel = new MessageChannel();
+  t.after(() => channel.port1.close());
+  const scheduler = new Scheduler(channel);
+  const steps: string[] = [];
+  const start = (priority: Priority, name: string, onStep = () => {}, signal = new AbortController().signal) =>
+    scheduler.run(priority, signal, async (pace) => {
+      for (const step of [1, 2]) {
+        steps.push(name + step);
+        if (step === 1) onStep();
+        await pace();
+      }
+    });
+  return { scheduler, steps, start };
+}
+
+test("urgent work goes first, and equal work in order of arrival", async (t) => {
+  const { steps, start } = setUp(t);
+  await start("preview", "p", () => {
+    void start(
+      "learning",
+      "l",
+      () => void Promise.all([start("inspect", "i"), start("chat", "a"), start("chat", "b")]),
+    );
+  });
+  assert.equal(steps.join(" "), "p1 l1 a1 a2 b1 b2 i1 i2 l2 p2");
+});
+
+test("work that is holding still can be aborted without waiting for its turn", async (t) => {
+  const { scheduler, steps, start } = setUp(t);
+  const stop = new AbortController();
+  await scheduler.run("chat", new AbortController().signal, async () => {
+    const held = start("preview", "p", undefined, stop.signal);
+    setImmediate(() => stop.abort());
+    await assert.rejects(held, { code: "aborted" });
+  });
+  assert.deepEqual(steps, []);
+});
+
+test("endless work still lets the event loop run", async (t) => {
+  const stop = new AbortController();
+  const work = setUp(t).scheduler.run("chat", stop.signal, async (pace) => {
+    let now = performance.now();
+    t.mock.method(performance, "now", () => now++);
+    setImmediate(() => stop.abort());
+    for (let step = 0; step < 1e6; step++) await pace();
+  });
+  await assert.rejects(work, { code: "aborted" });
+});
