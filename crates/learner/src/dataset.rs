@@ -1,0 +1,156 @@
+//! A file's rows as what a method takes, and the order in which training meets them.
+
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_pcg::Pcg64;
+use thumbwheel_feedback::Message;
+use thumbwheel_formats::{Feedback, Reason, Row};
+use thumbwheel_model::{ChatCodec, Error as ModelError, Sequence};
+use thumbwheel_objectives::Takes;
+
+use crate::Example;
+
+/// Needs no weights, so a file's faults show before a model is downloaded.
+pub struct RowEncoder<'a> {
+    pub codec: &'a ChatCodec,
+    pub context: usize,
+}
+
+/// The replies that a method learns from, each with its label. A pair also serves as two ratings, and its chosen
+/// side as a demonstration.
+fn labelled(feedback: &Feedback, takes: Takes) -> Result<Vec<(&str, f32)>, Reason> {
+    Ok(match (feedback, takes) {
+        (Feedback::Pair { chosen, rejected }, _) if chosen.trim() == rejected.trim() => return Err(Reason::EqualSides),
+        (Feedback::Pair { chosen, .. }, Takes::Demonstrations) => vec![(chosen, 1.0)],
+        (Feedback::Pair { chosen, rejected }, _) => vec![(chosen, 1.0), (rejected, -1.0)],
+        (_, Takes::Pairs) => return Err(Reason::NotAPair),
+        (Feedback::None, _) => return Err(Reason::NoReply),
+        (Feedback::Demonstration { reply } | Feedback::Rated { reply, liked: true }, _) => vec![(reply, 1.0)],
+        (Feedback::Rated { .. }, Takes::Demonstrations) => return Err(Reason::Disliked),
+        (Feedback::Rated { reply, .. }, _) => vec![(reply, -1.0)],
+    })
+}
+
+fn reason(error: ModelError) -> Reason {
+    match error {
+        ModelError::ContextExceeded { .. } => Reason::TooLong,
+        _ => Reason::Unencodable,
+    }
+}
+
+impl RowEncoder<'_> {
+    /// Old turns are dropped to fit the context. Replies are never cut: that could make a pair's sides equal, or
+    /// teach the model to stop in mid-sentence.
+    pub fn examples(&self, row: &Row, takes: Takes) -> Result<Vec<Example>, Reason> {
+        let encode = |(text, label): (&str, f32)| match text.trim() {
+            "" => Err(Reason::EmptyReply),
+            _ => Ok((self.codec.reply(text, true).map_err(reason)?, label)),
+        };
+        let replies: Vec<_> = labelled(&row.feedback, takes)?.into_iter().map(encode).collect::<Result<_, _>>()?;
+        // A tokenizer that normalises can make two texts one.
+        if matches!(&replies[..], [(chosen, _), (rejected, _)] if chosen == rejected) {
+            return Err(Reason::EqualSides);
+        }
+        // Both sides of a pair must see the same turns.
+        let longest = replies.iter().map(|(reply, _)| reply.len()).max().unwrap_or(0);
+        let prompt = self.prompt_tokens(&row.prompt, longest)?;
+        let example = |(reply, label)| Example { sequence: Sequence { prompt: prompt.clone(), reply }, label };
+        Ok(replies.into_iter().map(example).collect())
+    }
+
+    /// Whether a reply of at least one token can be sampled after `messages`.
+    pub fn check_room(&self, messages: &[Message]) -> Result<(), Reason> {
+        self.prompt_tokens(messages, 1).map(drop)
+    }
+
+    fn prompt_tokens(&self, messages: &[Message], reply_room: usize) -> Result<Vec<u32>, Reason> {
+        let turns: Vec<_> = messages.iter().map(|message| (message.role.name(), message.content.as_str())).collect();
+        self.codec.prompt(&turns, self.context.saturating_sub(reply_room)).map_err(reason)
+    }
+}
+
+/// Row numbers, `size` at a time, epoch after epoch without end. Each epoch has a new order, and its last batch may
+/// be short.
+pub fn batches(rows: usize, size: usize, seed: u64) -> impl Iterator<Item = Vec<usize>> {
+    let mut rng = Pcg64::seed_from_u64(seed);
+    let epoch = move || {
+        let mut order: Vec<usize> = (0..rows).collect();
+        order.shuffle(&mut rng);
+        (rows > 0).then(|| order.chunks(size).map(<[usize]>::to_vec).collect::<Vec<_>>())
+    };
+    std::iter::from_fn(epoch).flatten()
+}
+
+#[cfg(test)]
+mod tests {
+    use thumbwheel_feedback::Role;
+    use thumbwheel_model::TextFiles;
+
+    use super::*;
+
+    /// One token a word, whatever its case, and one token to end each turn.
+    fn codec() -> ChatCodec {
+        let tokenizer = r#"{"version": "1.0", "added_tokens": [], "normalizer": {"type": "Lowercase"},
+            "pre_tokenizer": {"type": "WhitespaceSplit"},
+            "model": {"type": "WordLevel", "unk_token": "?", "vocab": {".": 0, "a": 1, "b": 2, "c": 3, "?": 4}}}"#;
+        let chat_template = Some("{% for message in messages %}{{ message.content }} . {% endfor %}");
+        let config = r#"{"eos_token_id": 0}"#;
+        ChatCodec::new(&TextFiles { tokenizer, tokenizer_config: None, generation_config: None, chat_template, config })
+            .unwrap()
+    }
+
+    fn examples(feedback: Feedback, takes: Takes, context: usize) -> Result<Vec<Example>, Reason> {
+        let prompt = [(Role::User, "a"), (Role::Assistant, "b"), (Role::User, "c")];
+        let prompt = prompt.map(|(role, text)| Message::new(role, text)).into();
+        let row = Row { line: 1, prompt, feedback, columns: Default::default() };
+        RowEncoder { codec: &codec(), context }.examples(&row, takes)
+    }
+
+    fn pair(chosen: &str, rejected: &str) -> Feedback {
+        Feedback::Pair { chosen: chosen.into(), rejected: rejected.into() }
+    }
+
+    #[test]
+    fn each_method_takes_what_it_can_use() {
+        let disliked = || Feedback::Rated { reply: "a".into(), liked: false };
+        for (feedback, takes, expected) in [
+            (pair("a", "b"), Takes::Pairs, Ok(vec![1.0, -1.0])),
+            (pair("a", "b"), Takes::Ratings, Ok(vec![1.0, -1.0])),
+            (pair("a", "b"), Takes::Demonstrations, Ok(vec![1.0])),
+            (disliked(), Takes::Ratings, Ok(vec![-1.0])),
+            (disliked(), Takes::Demonstrations, Err(Reason::Disliked)),
+            (disliked(), Takes::Pairs, Err(Reason::NotAPair)),
+            (Feedback::None, Takes::Ratings, Err(Reason::NoReply)),
+            (pair("a", " "), Takes::Pairs, Err(Reason::EmptyReply)),
+            (pair("a", "a"), Takes::Demonstrations, Err(Reason::EqualSides)),
+            (pair("a", "A"), Takes::Pairs, Err(Reason::EqualSides)),
+        ] {
+            let labels = examples(feedback, takes, 99).map(|all| all.iter().map(|example| example.label).collect());
+            assert_eq!(labels, expected);
+        }
+    }
+
+    #[test]
+    fn a_long_pair_loses_old_turns_on_both_sides_and_is_never_cut() {
+        let sequences = |context| {
+            let all = examples(pair("a a", "a a b"), Takes::Pairs, context)?;
+            Ok(all.into_iter().map(|example| (example.sequence.prompt, example.sequence.reply)).collect())
+        };
+        assert_eq!(sequences(9), Ok(vec![(vec![3, 0], vec![1, 1, 0]), (vec![3, 0], vec![1, 1, 2, 0])]));
+        assert_eq!(sequences(5), Err(Reason::TooLong));
+    }
+
+    #[test]
+    fn every_epoch_has_every_row_once_in_a_seeded_order() {
+        let run = |seed| batches(10, 4, seed).take(6).collect::<Vec<_>>();
+        assert_eq!(run(1).iter().map(Vec::len).collect::<Vec<_>>(), [4, 4, 2, 4, 4, 2]);
+        let mut epochs = [run(1)[..3].concat(), run(1)[3..].concat()];
+        assert_ne!(epochs[0], epochs[1]);
+        for epoch in &mut epochs {
+            epoch.sort();
+            assert_eq!(*epoch, Vec::from_iter(0..10));
+        }
+        assert!(run(1) == run(1) && run(1) != run(2));
+        assert_eq!(batches(0, 4, 1).next(), None);
+    }
+}
