@@ -1,1 +1,74 @@
-fn main() {}
+//! The `thumbwheel` command: files, downloads and flags around the learner that the browser runs too.
+
+mod adapter_folder;
+mod commands;
+mod dialogue;
+mod input;
+mod judges;
+mod model;
+mod numbers;
+mod output;
+mod training;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use commands::{bench, generate, methods, score, simulate, train};
+use output::Output;
+
+const EXAMPLES: &str = "Examples:
+  thumbwheel generate --prompt 'How do I make tea?'
+  thumbwheel simulate --model pocket --rater lists --out lists
+  thumbwheel train pairs.jsonl --method dpo --out adapter";
+
+/// A language model that learns from your thumbs
+#[derive(Parser)]
+#[command(name = "thumbwheel", version, after_help = EXAMPLES)]
+// Otherwise `--lr -1` is reported as an unknown flag.
+#[command(mut_subcommands = |command: clap::Command| command.allow_negative_numbers(true))]
+struct Cli {
+    /// Print JSON Lines, and nothing else, on standard output
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Sample replies to prompts
+    Generate(generate::Generate),
+    /// Give the log-prob of each token of given replies
+    Score(score::Score),
+    /// Train a LoRA adapter on a file of feedback or prompts
+    Train(train::Train),
+    /// Run the page's learning loop, with a rule or a program giving the thumbs
+    Simulate(simulate::Simulate),
+    /// List the training methods
+    Methods,
+    /// Time decoding, prefill and a training step
+    Bench(bench::Bench),
+}
+
+async fn run(cli: Cli) -> anyhow::Result<()> {
+    let output = Output::new(cli.json);
+    match cli.command {
+        Command::Generate(command) => command.run(&output).await,
+        Command::Score(command) => command.run(&output).await,
+        Command::Train(command) => command.run(&output).await,
+        Command::Simulate(command) => command.run(&output).await,
+        Command::Methods => methods::run(&output),
+        Command::Bench(command) => command.run(&output).await,
+    }
+}
+
+fn main() -> ExitCode {
+    match pollster::block_on(run(Cli::parse())) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::note(format_args!("error: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}

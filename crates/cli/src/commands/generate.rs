@@ -1,0 +1,120 @@
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::{ArgGroup, Args};
+use serde_json::{Value, json};
+use thumbwheel_feedback::{FinishReason, Message, Role};
+use thumbwheel_learner::{Model, child_seed};
+use thumbwheel_model::{FullSpeed, SampleRequest, Sampled, Sampling, TextStream, Weights};
+
+use crate::input::{Input, SystemPrompt, question};
+use crate::model::ModelArgs;
+use crate::numbers;
+use crate::output::{Output, count_bar, note};
+
+/// Replies sampled together. Each pass over the weights serves them all.
+const BATCH: usize = 8;
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("what").required(true).args(["prompt", "prompts"])))]
+pub struct Generate {
+    /// What the user says
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    prompt: Option<String>,
+    /// JSON Lines with `prompt` (text or messages), or plain text with one a line; `-` reads standard input
+    #[arg(long, value_name = "FILE")]
+    prompts: Option<PathBuf>,
+    /// Replies to each prompt
+    #[arg(long, short, default_value_t = 1, value_parser = numbers::count)]
+    n: usize,
+    /// The most tokens in a reply
+    #[arg(long, value_name = "N", default_value_t = 256, value_parser = numbers::count)]
+    max_tokens: usize,
+    /// 0 is greedy
+    #[arg(long, value_name = "T", default_value_t = 0.8, value_parser = numbers::temperature)]
+    temperature: f32,
+    #[command(flatten)]
+    system: SystemPrompt,
+    #[command(flatten)]
+    model: ModelArgs,
+}
+
+impl Generate {
+    pub async fn run(self, output: &Output) -> Result<()> {
+        ensure!(self.prompt.as_ref().is_none_or(|prompt| !prompt.trim().is_empty()), "--prompt is empty");
+        let input = self.prompts.as_deref().map(Input::prompts).transpose()?;
+        let described = self.model.describe()?;
+        let conversations: Vec<Vec<Message>> = match input {
+            Some(input) => input.usable(|row| {
+                described.encoder().check_room(&self.system.before(row.prompt.clone())).map(|()| row.prompt)
+            })?,
+            None => self.prompt.iter().map(|text| vec![Message::new(Role::User, text)]).collect(),
+        };
+        let model = described.load().await?;
+        if self.prompt.is_some() && self.n == 1 && !output.is_json() {
+            return self.stream(&model, &conversations[0], output).await;
+        }
+
+        let bar = count_bar("generating", conversations.len().saturating_mul(self.n));
+        let mut wanted = (0..conversations.len()).flat_map(|prompt| (0..self.n).map(move |reply| (prompt, reply)));
+        while !output.is_closed() {
+            let batch: Vec<(usize, usize)> = wanted.by_ref().take(BATCH).collect();
+            if batch.is_empty() {
+                break;
+            }
+            let request =
+                |&(prompt, reply): &(usize, usize)| self.request(&model, &conversations[prompt], prompt, reply);
+            let requests: Vec<_> = batch.iter().map(request).collect::<Result<_>>()?;
+            let replies = model.policy.sample(&requests, &self.sampling(&model), &mut |_, _| true, &FullSpeed).await?;
+            for (&(prompt, _), reply) in batch.iter().zip(&replies) {
+                print(&model, &conversations[prompt], reply, output)?;
+            }
+            bar.inc(batch.len() as u64);
+        }
+        Ok(())
+    }
+
+    fn request(&self, model: &Model, messages: &[Message], prompt: usize, reply: usize) -> Result<SampleRequest> {
+        let tokens = model.prompt(&self.system.before(messages.to_vec()), self.max_tokens)?;
+        // Batching, and the other prompts in the file, have no say in the seed.
+        Ok(SampleRequest { prompt: tokens, seed: child_seed(child_seed(self.model.seed, prompt), reply) })
+    }
+
+    fn sampling(&self, model: &Model) -> Sampling {
+        Sampling {
+            temperature: self.temperature,
+            max_tokens: self.max_tokens,
+            end_tokens: model.codec.end_tokens().to_vec(),
+            weights: Weights::Committed,
+            conversation: false,
+        }
+    }
+
+    /// One reply, for a person, as it is written.
+    async fn stream(&self, model: &Model, messages: &[Message], output: &Output) -> Result<()> {
+        let (mut text, mut written) = (TextStream::default(), Ok(()));
+        let mut on_token = |_, token| {
+            written = output.write(&text.push(&model.codec, token));
+            written.is_ok() && !output.is_closed()
+        };
+        let request = self.request(model, messages, 0, 0)?;
+        let replies = model.policy.sample(&[request], &self.sampling(model), &mut on_token, &FullSpeed).await?;
+        written?;
+        output.write(&(text.finish(&model.codec) + "\n"))?;
+        if !replies[0].finished && !output.is_closed() {
+            note(format_args!("(cut off at {} tokens)", replies[0].tokens.len()));
+        }
+        Ok(())
+    }
+}
+
+fn print(model: &Model, messages: &[Message], reply: &Sampled, output: &Output) -> Result<()> {
+    let prompt: Value = match messages {
+        [Message { role: Role::User, content }] => json!(content),
+        _ => json!(messages),
+    };
+    let text = model.codec.text(&reply.tokens);
+    let (reason, mark) = if reply.finished { (FinishReason::Stop, "") } else { (FinishReason::Length, " [cut off]") };
+    let line = json!({"prompt": prompt, "text": text, "token_ids": reply.tokens, "finish_reason": reason});
+    output.print(&line, || format!("> {}\n{text}{mark}\n", question(messages)))
+}

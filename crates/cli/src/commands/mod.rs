@@ -1,0 +1,6 @@
+pub mod bench;
+pub mod generate;
+pub mod methods;
+pub mod score;
+pub mod simulate;
+pub mod train;

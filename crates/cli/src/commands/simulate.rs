@@ -1,0 +1,140 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use clap::{ArgGroup, Args};
+use serde_json::{Value, json};
+use thumbwheel_learner::{
+    Answer, Choice, Prompt, RULES, Rater, Round, RuleRater, Session, SessionOptions, Simulation, batches,
+};
+use thumbwheel_model::FullSpeed;
+use thumbwheel_objectives::Metrics;
+
+use crate::input::{EVERYDAY_PROMPTS, Input, SystemPrompt, question};
+use crate::judges::{Patience, RaterCommand};
+use crate::model::{ModelArgs, pocket};
+use crate::numbers;
+use crate::output::{Output, count_bar};
+use crate::training::{TrainingArgs, conclude, describe_metrics, method_names};
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("who").required(true).args(["rater", "rater_cmd"])))]
+pub struct Simulate {
+    /// A built-in rule, by what it likes
+    #[arg(long, value_name = "NAME", value_parser = rater_names())]
+    rater: Option<String>,
+    /// A shell command that reads a line of JSON for each reply and answers {"rating": "up" | "down" | "love" | null}
+    #[arg(long, value_name = "CMD")]
+    rater_cmd: Option<String>,
+    #[command(flatten)]
+    patience: Patience,
+    /// Show the rater two replies and ask which is better. A command answers {"prefer": 0 | 1 | null}
+    #[arg(long)]
+    pairs: bool,
+    /// JSON Lines with `prompt`, or plain text with one a line [default: built-in prompts]
+    #[arg(long, value_name = "FILE")]
+    prompts: Option<PathBuf>,
+    /// How many times the rater is asked
+    #[arg(long, value_name = "N", default_value_t = 24, value_parser = numbers::count)]
+    reactions: usize,
+    /// The objective to learn with
+    #[arg(long, value_name = "NAME", default_value = "thumbs", value_parser = method_names())]
+    method: String,
+    /// The most tokens in a reply
+    #[arg(long, value_name = "N", default_value_t = 40, value_parser = numbers::count)]
+    max_tokens: usize,
+    /// 0 is greedy [default: 0.8]
+    #[arg(long, value_name = "T", value_parser = numbers::temperature)]
+    temperature: Option<f32>,
+    #[command(flatten)]
+    training: TrainingArgs,
+    #[command(flatten)]
+    system: SystemPrompt,
+    #[command(flatten)]
+    model: ModelArgs,
+}
+
+fn rater_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(RULES.iter().map(|rule| PossibleValue::new(rule.name).help(rule.likes)))
+}
+
+impl Simulate {
+    pub async fn run(self, output: &Output) -> Result<()> {
+        let input = match &self.prompts {
+            Some(path) => Input::prompts(path),
+            None if self.model.is_pocket() => Input::built_in(pocket::teaching_prompts()),
+            None => Input::built_in(EVERYDAY_PROMPTS.into()),
+        }?;
+        let destination = self.training.prepare(thumbwheel_objectives::method(&self.method)?)?;
+        let mut described = self.model.describe()?;
+        let prompts = input.usable_prompts(&self.system, &described.encoder())?;
+        let options = SessionOptions {
+            seed: self.model.seed,
+            method: Some(self.method.clone()),
+            learning_rate: self.training.lr,
+            beta: self.training.beta,
+            adapter: Some(self.training.starting_adapter(&mut described, self.model.seed)?),
+        };
+        let session = Session::new(described.load().await?, options)?;
+
+        let run = self.react(&session, &prompts, output).await;
+        let export = async || Ok(session.export_adapter(&FullSpeed).await?);
+        conclude(run, session.status().version > 0, &destination, export).await
+    }
+
+    async fn react(&self, session: &Session, prompts: &[Prompt], output: &Output) -> Result<()> {
+        let mut rater: Box<dyn Rater> = match &self.rater_cmd {
+            Some(command) => Box::new(RaterCommand::start(command, &self.patience)?),
+            None => Box::new(RuleRater::new(self.rater.as_deref().unwrap_or_default(), self.model.seed)?),
+        };
+        let Self { pairs, max_tokens, temperature, .. } = *self;
+        let mut simulation = Simulation { session, rater: rater.as_mut(), pairs, max_tokens, temperature };
+        let bar = count_bar("reactions", self.reactions);
+        for (number, row) in (1..=self.reactions).zip(batches(prompts.len(), 1, self.model.seed).flatten()) {
+            let round = simulation.round(number, &prompts[row], &FullSpeed).await;
+            let round = round.with_context(|| format!("reaction {number}"))?;
+            report(number, session.status().version, &prompts[row], &round, output)?;
+            bar.inc(1);
+        }
+        Ok(())
+    }
+}
+
+fn report(number: usize, version: u32, prompt: &Prompt, round: &Round, output: &Output) -> Result<()> {
+    let texts: Vec<&str> = round.replies.iter().map(|reply| reply.text.as_str()).collect();
+    let (shown, said, verdict) = match &round.answer {
+        Answer::Opinion(opinion) => {
+            let said = json!(opinion);
+            let verdict = said["rating"].as_str().unwrap_or("no rating").to_owned();
+            (json!({"reply": texts[0], "finish_reason": round.replies[0].finish_reason}), said, verdict)
+        }
+        Answer::Choice(choice) => {
+            let (said, verdict) = match choice {
+                Choice::First => (json!({"prefer": 0}), "the first"),
+                Choice::Second => (json!({"prefer": 1}), "the second"),
+                Choice::Tie { good: true } => (json!({"prefer": null, "tie": "good"}), "both good"),
+                Choice::Tie { good: false } => (json!({"prefer": null, "tie": "bad"}), "both bad"),
+                Choice::Pass => (json!({"prefer": null}), "no choice"),
+            };
+            (json!({"replies": texts}), said, verdict.to_owned())
+        }
+    };
+    // The clock stays out, so that a seed gives the same output.
+    let mut metrics: Metrics = round.updates.iter().flat_map(|update| update.metrics.clone()).collect();
+    metrics.remove("step_seconds");
+    let note = round.updates.iter().find_map(|update| update.note.as_deref());
+    let question = question(&prompt.messages);
+    let parts = [
+        json!({"reaction": number, "prompt": question}),
+        shown,
+        said,
+        json!({"version": version, "note": note}),
+        json!(metrics),
+    ];
+    let line: serde_json::Map<_, _> = parts.iter().filter_map(Value::as_object).cloned().flatten().collect();
+    output.print(&line, || {
+        let replies: String = texts.iter().map(|text| format!("    | {}\n", text.replace('\n', "\n      "))).collect();
+        let outcome = note.map_or_else(|| describe_metrics(&metrics), |note| format!("  {note}"));
+        format!("{number}. {question}\n{replies}    {verdict}: version {version}{outcome}")
+    })
+}

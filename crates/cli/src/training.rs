@@ -1,0 +1,81 @@
+//! What `train` and `simulate` share: their flags, how metrics are shown, and saving.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use thumbwheel_learner::ExportedFile;
+use thumbwheel_model::{Adapter, AdapterSpec};
+use thumbwheel_objectives::{METHODS, Method, Metrics, Settings};
+
+use crate::adapter_folder::Destination;
+use crate::model::Described;
+use crate::numbers;
+use crate::output::note;
+
+/// The rest are in `--json`.
+const SHOWN_METRICS: [&str; 6] = ["loss", "reward", "rewards/accuracies", "rewards/margins", "kl", "grad_norm"];
+
+#[derive(Args)]
+pub struct TrainingArgs {
+    /// The folder to save the adapter in, in PEFT's layout
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Adam's learning rate [default: the method's]
+    #[arg(long, value_name = "RATE", value_parser = numbers::learning_rate)]
+    pub lr: Option<f32>,
+    /// How firmly the model is held to its base weights [default: the method's]
+    #[arg(long, value_parser = numbers::within(0.0..=1000.0_f32))]
+    pub beta: Option<f32>,
+    /// The rank of a new adapter [default: 8]
+    #[arg(long, value_name = "N", value_parser = numbers::count, conflicts_with = "adapter")]
+    lora_rank: Option<usize>,
+    /// How many of the top blocks a new adapter covers [default: 8, or half of a shallow model]
+    #[arg(long, value_name = "N", value_parser = numbers::count, conflicts_with = "adapter")]
+    lora_layers: Option<usize>,
+}
+
+pub fn method_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(METHODS.iter().map(|method| PossibleValue::new(method.name).help(method.summary)))
+}
+
+impl TrainingArgs {
+    /// Refuses bad settings and an unwritable `--out`, before any work.
+    pub fn prepare(&self, method: &Method) -> Result<Destination> {
+        method.check(&Settings { beta: self.beta.unwrap_or(method.settings.beta), ..method.settings })?;
+        Destination::new(&self.out)
+    }
+
+    /// `--adapter`, or a new one.
+    pub fn starting_adapter(&self, model: &mut Described, seed: u64) -> Result<Adapter> {
+        let spec = AdapterSpec::new(&model.config, self.lora_rank, self.lora_layers)?;
+        Ok(model.adapter.take().unwrap_or_else(|| Adapter::fresh(&model.config, spec, seed)))
+    }
+}
+
+pub fn describe_metrics(metrics: &Metrics) -> String {
+    let shown = |name: &&str| Some(format!("  {name} {:.4}", (*metrics.get(*name)?)?));
+    SHOWN_METRICS.iter().filter_map(shown).collect()
+}
+
+/// Saves what was learnt even if the run then failed, and reports that failure.
+pub async fn conclude(
+    run: Result<()>,
+    learnt_anything: bool,
+    destination: &Destination,
+    export: impl AsyncFnOnce() -> Result<Vec<ExportedFile>>,
+) -> Result<()> {
+    if run.is_err() && !learnt_anything {
+        return run;
+    }
+    let saved = export().await.and_then(|files| destination.write(&files));
+    let folder = destination.folder.display();
+    match (run, saved) {
+        (Ok(()), Ok(())) if learnt_anything => note(format_args!("saved the adapter in {folder}")),
+        (Ok(()), Ok(())) => note(format_args!("nothing was learnt: the adapter in {folder} is the one it began with")),
+        (run @ Err(_), Ok(())) => return run.context(format!("stopped early, with what was learnt saved in {folder}")),
+        (run, saved) => return run.and(saved),
+    }
+    Ok(())
+}
