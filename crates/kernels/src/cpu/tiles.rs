@@ -8,11 +8,12 @@
 //! be compiled without it, and is why the loops are indexed.
 #![expect(clippy::needless_range_loop)]
 
-use super::simd::{Element, Simd};
+use super::simd::{Element, Simd, prefetch};
 use super::view::{View, ViewMut};
 
 /// Weights that are reused across rows of the input should stay in the L1 cache.
 const BLOCK_BYTES: usize = 16 << 10;
+const CACHE_LINE: usize = 64;
 const COMBINE_DEPTH: usize = 32;
 
 /// Runs `$tile` with `$M` set to each height that covers `$rows`: `$full` while it fits, then the rest.
@@ -42,7 +43,8 @@ macro_rules! for_row_tiles {
 pub unsafe fn project<V: Simd, E: Element, const M: usize, const N: usize>(mut out: ViewMut, x: View, w: View) {
     unsafe {
         if x.rows == 1 {
-            project_rows::<V, E, 1, 4>(&mut out, x, w, 0);
+            // One row is bound by memory, and eight streams of weights keep more reads in flight.
+            project_rows::<V, E, 1, 8>(&mut out, x, w, 0);
             return;
         }
         let block = (BLOCK_BYTES / (w.cols * size_of::<E>()) / N).max(1) * N;
@@ -88,6 +90,10 @@ unsafe fn project_tile<V: Simd, E: Element, const M: usize, const N: usize>(
         let mut lanes = [[zero; N]; M];
         let mut col = 0;
         while col < whole {
+            // The tile after next, as fast as this one is read: hardware does not see a stream in interleaved rows.
+            for ahead in (0..N * V::LANES).step_by(CACHE_LINE / size_of::<E>()) {
+                prefetch(weights.wrapping_add(N * (2 * w.row_stride + col) + ahead));
+            }
             let mut loaded = [zero; N];
             for n in 0..N {
                 loaded[n] = E::load(weights.add(n * w.row_stride + col));

@@ -45,6 +45,16 @@ pub trait Simd: Copy {
     unsafe fn sums(vectors: [Self; 4]) -> [f32; 4];
 }
 
+/// A hint, so any address will do.
+#[inline(always)]
+pub fn prefetch<T>(_address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(_address.cast(), std::arch::x86_64::_MM_HINT_T1);
+    }
+}
+
 /// Turns f16 bits that stand in an f32's exponent and mantissa into their value: 2¹¹².
 #[cfg(not(target_arch = "x86_64"))]
 const F16_REBIAS: f32 = f32::from_bits((127 + 112) << 23);
