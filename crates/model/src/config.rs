@@ -229,3 +229,48 @@ impl Published {
         Ok(frequencies)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn parse_with(key: &str, value: Value) -> Result<ModelConfig> {
+        let mut config = json!({
+            "model_type": "llama", "vocab_size": 49152, "hidden_size": 576, "intermediate_size": 1536,
+            "num_hidden_layers": 30, "num_attention_heads": 9, "num_key_value_heads": 3,
+            "max_position_embeddings": 8192, "tie_word_embeddings": true, "rope_scaling": null,
+        });
+        config[key] = value;
+        ModelConfig::parse(&config.to_string())
+    }
+
+    #[test]
+    fn sizes_follow_from_the_published_ones() {
+        let config = parse_with("hidden_act", json!("silu")).unwrap();
+        assert_eq!((config.head_dim, config.context, config.parameters()), (64, 2048, 134_479_872));
+    }
+
+    #[test]
+    fn what_cannot_be_honoured_is_refused_by_name() {
+        for (key, value, named) in [
+            ("model_type", json!("gpt2"), "gpt2"),
+            ("hidden_act", json!("gelu"), "gelu"),
+            ("rope_scaling", json!({"type": "yarn"}), "yarn"),
+            ("rope_parameters", json!({"rope_type": "longrope"}), "longrope"),
+            ("rope_theta", json!(0), "rope_theta"),
+            ("partial_rotary_factor", json!(0.5), "partial_rotary_factor"),
+            ("quantization_config", json!({"bits": 4}), "quantization_config"),
+            ("num_key_value_heads", json!(2), "do not divide"),
+            ("num_attention_heads", json!(0), "num_attention_heads"),
+            ("num_hidden_layers", json!(1_u64 << 40), "num_hidden_layers"),
+            ("head_dim", json!(63), "head_dim"),
+            ("max_position_embeddings", json!(1), "max_position_embeddings"),
+        ] {
+            let refusal = parse_with(key, value).unwrap_err();
+            assert!(matches!(&refusal, Error::Unsupported(message) if message.contains(named)), "{refusal}");
+        }
+        assert!(matches!(ModelConfig::parse("<html>"), Err(Error::Corrupt(_))));
+    }
+}

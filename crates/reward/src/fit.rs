@@ -131,3 +131,52 @@ impl RewardHead {
         Some(Self { bias: solution[means.len()] - dot(&weights, &means), weights })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng};
+    use rand_pcg::Pcg64;
+
+    use super::*;
+
+    /// Noise on wildly different scales, with the label in a tenth of the features.
+    fn draw(rng: &mut Pcg64, liked: bool) -> Vec<f32> {
+        let signal = |feature: usize| if liked && feature.is_multiple_of(10) { 1.5 } else { 0.0 };
+        (0..100)
+            .map(|feature| (7.0 + rng.random_range(-1.0..1.0) + signal(feature)) * (1 + feature % 3) as f32)
+            .collect()
+    }
+
+    fn accuracy(head: &RewardHead, rng: &mut Pcg64) -> f32 {
+        let right = |liked: &bool| (dot(&head.weights, &draw(rng, *liked)) + head.bias > 0.0) == *liked;
+        (0..400).map(|index| index % 2 == 0).filter(right).count() as f32 / 400.0
+    }
+
+    #[test]
+    fn ratings_and_pairs_both_predict_unseen_replies_and_shuffled_labels_do_not() {
+        let mut control = 0.0;
+        for seed in 0..3 {
+            let mut rng = Pcg64::seed_from_u64(seed);
+            let features: Vec<_> = (0..40).map(|row| draw(&mut rng, row % 2 == 0)).collect();
+            let rated = |every: fn(usize) -> bool| {
+                (0..40).map(move |row| Evidence::Rated { row, weight: if every(row) { 1.0 } else { -1.0 } })
+            };
+            let pairs = (0..20).map(|pair| Evidence::Preferred { chosen: 2 * pair, rejected: 2 * pair + 1 });
+            let mut fitted = |evidence: Vec<_>| accuracy(&RewardHead::fit(&features, &evidence).unwrap(), &mut rng);
+            assert!(fitted(rated(|row| row % 2 == 0).collect()) > 0.95);
+            assert!(fitted(pairs.collect()) > 0.95);
+            control += fitted(rated(|row| row < 20).collect()) / 3.0;
+        }
+        assert!((control - 0.5).abs() < 0.15, "{control}");
+    }
+
+    #[test]
+    fn one_class_fits_nothing_and_a_contradiction_says_nothing() {
+        let features = vec![vec![3.0; 8]; 2];
+        let rated = |weights: [f32; 2]| [0, 1].map(|row| Evidence::Rated { row, weight: weights[row] });
+        assert_eq!(RewardHead::fit(&features, &rated([1.0, 2.0])), None);
+        assert_eq!(RewardHead::fit(&[], &[]), None);
+        let head = RewardHead::fit(&features, &rated([1.0, -1.0])).unwrap();
+        assert!((dot(&head.weights, &features[0]) + head.bias).abs() < 1e-4);
+    }
+}

@@ -76,6 +76,7 @@ impl Session {
             adapter = Some(policy.adapter().await?);
         }
 
+        pace.breathe().await?;
         // No await from here on: chat sees the new weights and the new number together.
         let mut progress = self.progress.borrow_mut();
         if let Some(adapter) = adapter {

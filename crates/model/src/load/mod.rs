@@ -1,7 +1,7 @@
 //! Chooses a device, and streams a published checkpoint onto it.
 
 pub(crate) mod checkpoint;
-mod stream;
+pub(crate) mod stream;
 
 use std::rc::Rc;
 

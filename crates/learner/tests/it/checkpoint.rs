@@ -1,0 +1,84 @@
+use pollster::block_on;
+use thumbwheel_feedback::Record;
+use thumbwheel_learner::SessionOptions;
+use thumbwheel_model::{FullSpeed, ModelConfig};
+use thumbwheel_reward::RewardHead;
+
+use crate::Tab;
+
+const PROBE: &str = "Open the settings.";
+
+fn taught() -> Tab {
+    let mut tab = Tab::new("thumbs");
+    tab.teach();
+    tab.learn();
+    tab
+}
+
+fn replaced(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
+    let at = bytes.windows(old.len()).position(|window| window == old.as_bytes()).unwrap();
+    [&bytes[..at], new.as_bytes(), &bytes[at + old.len()..]].concat()
+}
+
+#[test]
+fn a_restored_session_scores_exactly_as_before_and_goes_on_where_it_was() {
+    let mut tab = taught();
+    tab.teach();
+    let reopened = tab.reopen("pocket");
+    reopened.session.restore(&tab.session.checkpoint()).unwrap();
+    assert_eq!(reopened.score(PROBE), tab.score(PROBE));
+    assert_eq!((reopened.session.status(), reopened.session.history()), (tab.session.status(), tab.session.history()));
+    assert_eq!(reopened.learn().iter().map(|update| update.version).collect::<Vec<_>>(), [3, 4]);
+}
+
+#[test]
+fn a_damaged_or_newer_checkpoint_is_refused_and_the_log_rebuilds_the_adapter() {
+    let tab = taught();
+    let (whole, reopened) = (tab.session.checkpoint(), tab.reopen("pocket"));
+    for (bytes, code) in [
+        (whole[..whole.len() - 1].to_vec(), "corrupt_file"),
+        (Vec::new(), "corrupt_file"),
+        (replaced(&whole, r#""learnt":"reaction"#, r#""learnt":"unknown-"#), "corrupt_file"),
+        (replaced(&whole, r#"checkpoint":"1""#, r#"checkpoint":"2""#), "newer_format"),
+    ] {
+        assert_eq!(reopened.session.restore(&bytes).unwrap_err().code(), code);
+    }
+    reopened.learn();
+    assert_eq!(reopened.score(PROBE), tab.score(PROBE));
+}
+
+#[test]
+fn an_exported_reward_head_reads_back_for_its_own_model_only() {
+    let tab = taught();
+    let files = block_on(tab.session.export_adapter(&FullSpeed)).unwrap();
+    let bytes = &files.iter().find(|file| file.name == RewardHead::FILE_NAME).unwrap().bytes;
+    let config = tab.session.model().policy.config();
+    assert_eq!(&RewardHead::from_bytes(bytes, config).unwrap().to_bytes(), bytes);
+    let refusal = |bytes: &[u8], config: &ModelConfig| RewardHead::from_bytes(bytes, config).unwrap_err().to_string();
+    assert!(refusal(bytes, &ModelConfig { hidden: 8, ..config.clone() }).contains("another shape"));
+    assert!(refusal(&bytes[..99], config).contains("damaged"));
+    assert!(refusal(&replaced(bytes, r#"head":"1""#, r#"head":"2""#), config).contains("format version 2"));
+}
+
+#[test]
+fn version_1_files_open_and_score_as_when_they_were_written() {
+    let fixture =
+        |name: &str| std::fs::read(format!("{}/tests/fixtures/v1/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let log = String::from_utf8(fixture("log.jsonl")).unwrap();
+    let records: Vec<_> = log.lines().map(|line| Record::from_line(line).unwrap()).collect();
+    let tab = Tab::open("pocket", SessionOptions::default(), &records);
+    tab.session.restore(&fixture("checkpoint.safetensors")).unwrap();
+    let status = tab.session.status();
+    assert_eq!((status.version, status.pending, tab.session.history().len()), (2, 0, 2));
+
+    let model = tab.session.model();
+    let head = RewardHead::from_bytes(&fixture(RewardHead::FILE_NAME), model.policy.config()).unwrap();
+    let sequence = model.sequence(&[crate::question()], PROBE, true).unwrap();
+    let reward = block_on(head.probabilities(model.policy.as_ref(), &[sequence], &FullSpeed)).unwrap();
+    let (found, expected) = ([tab.score(PROBE).logprobs, reward].concat(), fixture("logprobs-then-reward.json"));
+    let expected: Vec<f32> = serde_json::from_slice(&expected).unwrap();
+    assert!(
+        found.len() == expected.len()
+            && found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-3)
+    );
+}
