@@ -80,26 +80,32 @@ test("a stream adds up to the whole reply, and chats made at once are all answer
   assert.deepEqual(chunks.at(-1)?.usage, wholes[0].usage);
 });
 
-test("a seed fixes the run, however the reactions are spaced", async (t) => {
+test("a seed fixes the run, however learning is spaced or interrupted", async (t) => {
   const { kit } = await openKit(t);
-  const [hurried, unhurried, other] = await kit.evaluate(async ({ open, pair, prompt }) => {
-    const run = async (seed: number, waits: boolean) => {
+  const [steady, batched, interrupted, other] = await kit.evaluate(async ({ open, pair, prompt }) => {
+    const run = async (seed: number, manner: "steady" | "batched" | "interrupted") => {
       const trainer = await open({ seed });
-      const replies = [...(await pair(trainer, 0)), ...(await pair(trainer, 1))];
-      if (!waits) await trainer.pause();
+      const unseeded = (index: number) => pair(trainer, index, { seed: null });
+      const replies = [...(await unseeded(0)), ...(await unseeded(1))];
+      if (manner === "batched") await trainer.pause();
       for (const [index, { id }] of replies.entries()) {
         await trainer.feedback(id, { rating: index % 2 ? "down" : "up" });
-        if (waits) await trainer.idle();
+        if (manner === "steady") await trainer.idle();
+        if (manner !== "interrupted") continue;
+        await trainer.pause();
+        await trainer.preview({ prompts: ["Hi"], max_tokens: 4 });
+        await trainer.resume();
+        await trainer.score([...prompt(0), { role: "assistant", content: "Yes." }]);
       }
       await trainer.resume();
       await trainer.idle();
-      const [next] = await pair(trainer, 2);
+      const [next] = await unseeded(2);
       return [next.message, await trainer.score([...prompt(2), next.message])];
     };
-    return [await run(5, false), await run(5, true), await run(6, true)];
+    return [await run(5, "steady"), await run(5, "batched"), await run(5, "interrupted"), await run(6, "steady")];
   });
-  assert.deepEqual(hurried, unhurried);
-  assert.notDeepEqual(other, unhurried);
+  assert.deepEqual([batched, interrupted], [steady, steady]);
+  assert.notDeepEqual(other, steady);
 });
 
 test("a new rating replaces the old, and null takes it back", async (t) => {

@@ -31,6 +31,7 @@ async function makeKit({ backend, prompts, entry }: { backend: Backend; prompts:
       n: 4,
       max_tokens: 12,
       temperature: 1.5,
+      seed: index,
       ...params,
       stream: false as const,
     };

@@ -91,4 +91,17 @@ test("SmolLM2 on cpu gives way", async (t) => {
     assert.equal(seen.parts.map(({ delta }) => delta.content ?? "").join(""), seen.logged.text);
     assert.deepEqual(seen.order, ["chat", "learning", "preview"]);
   });
+
+  await t.test("leaving a stream's loop stops it, and its reply is logged", async () => {
+    const { id, last } = await story.evaluate(async ({ trainer, request }) => {
+      let id: string | undefined;
+      for await (const { choices } of await trainer.chat.completions.create({ ...request, stream: true })) {
+        id = choices[0]?.id;
+        break;
+      }
+      return { id, last: (await (await trainer.export("feedback")).text()).trimEnd().split("\n").at(-1) };
+    });
+    const logged = JSON.parse(last ?? "");
+    assert.deepEqual([logged.id, logged.finish_reason], [id, "aborted"]);
+  });
 });

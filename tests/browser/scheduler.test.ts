@@ -33,6 +33,15 @@ test("urgent work goes first, and equal work in order of arrival", async (t) => 
   assert.equal(steps.join(" "), "p1 l1 a1 a2 b1 b2 i1 i2 l2 p2");
 });
 
+test("held work lets less urgent work pass, and goes on from where it was", async (t) => {
+  const { scheduler, steps, start } = setUp(t);
+  const learning = start("learning", "l", () => scheduler.hold("learning", true));
+  await start("preview", "p");
+  scheduler.hold("learning", false);
+  await learning;
+  assert.equal(steps.join(" "), "l1 p1 p2 l2");
+});
+
 test("work that is holding still can be aborted without waiting for its turn", async (t) => {
   const { scheduler, steps, start } = setUp(t);
   const stop = new AbortController();

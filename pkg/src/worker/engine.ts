@@ -1,7 +1,7 @@
 /** An open trainer, inside the worker. Its arguments were checked on the calling thread. */
 
 import type { Pace, Reply, Session } from "../../wasm/thumbwheel.js";
-import { aborted, codeOf, messageOf, onAbort, unlessAborted } from "../errors.js";
+import { messageOf, onAbort, unlessAborted } from "../errors.js";
 import type { BatchReward, Notify, PreviewOrder, Sampling } from "../protocol.js";
 import type { Feedback, Message, Preview, ReplyState, Score, Settings, Update, Verdict } from "../types.js";
 import { adapterFile, feedbackFile, reportFile } from "./exports.js";
@@ -17,7 +17,6 @@ export class Engine {
   readonly #scheduler = new Scheduler();
   readonly #learning: Learning;
   #published = "";
-  #adapterChanges = 0;
 
   constructor(state: Opened, notify: Notify, reward: BatchReward | undefined) {
     this.#state = state;
@@ -97,20 +96,9 @@ export class Engine {
     return this.#run("inspect", signal, (session, pace) => session.inspect(ids, pace));
   }
 
-  /** Starts again if it is overtaken by a new version, so that no reply mixes two. */
   preview({ prompts, max_tokens, seed = this.#state.seed }: PreviewOrder, signal: AbortSignal): Promise<Preview[]> {
     const conversations = prompts.map((content) => this.#withSystem([{ role: "user", content }]));
-    return this.#run("preview", signal, async (session, pace) => {
-      for (;;) {
-        const changes = this.#adapterChanges;
-        const stale = () => changes !== this.#adapterChanges;
-        const paceWhileFresh = () => (stale() ? Promise.reject(aborted()) : pace());
-        const previews = await session.preview({ conversations, max_tokens, seed }, paceWhileFresh).catch((error) => {
-          if (!stale() || codeOf(error) !== "aborted") throw error;
-        });
-        if (previews && !stale()) return previews;
-      }
-    });
+    return this.#run("preview", signal, (session, pace) => session.preview({ conversations, max_tokens, seed }, pace));
   }
 
   history(): Update[] {
@@ -140,21 +128,18 @@ export class Engine {
     return this.#learning.idle();
   }
 
-  pause(): Promise<void> {
-    return this.#learning.pause();
+  pause(): void {
+    this.#learning.pause();
   }
 
   resume(): void {
     this.#learning.resume();
   }
 
-  /** Queues with the chats, so that no reply changes weights half-way. */
   reset(): Promise<void> {
     const { model, journal } = this.#state;
-    const write = () => journal.write([model.session.encodeReset(Date.now())], "strict");
-    return this.#scheduler.run("chat", undefined, async () => {
-      await this.#learning.suspend(() => journal.inTurn(write));
-      this.#adapterChanges++;
+    return journal.inTurn(async () => {
+      await this.#learning.suspend(() => journal.write([model.session.encodeReset(Date.now())], "strict"));
       this.#learning.wake();
     });
   }
@@ -182,11 +167,10 @@ export class Engine {
   async #learn(pace: Pace, signal: AbortSignal): Promise<boolean> {
     const { model, journal } = this.#state;
     const own = this.#reward;
-    // A reward function that never answers must not block pause, reset or dispose.
+    // A reward function that never answers must not block reset or dispose.
     const reward: BatchReward | undefined = own && ((candidates) => unlessAborted(own(candidates), signal));
     const update = await model.use((session) => session.learn(pace, reward));
     if (!update) return false;
-    this.#adapterChanges++;
     await journal.saveCheckpoint(model.takeCheckpoint());
     this.publishStatus();
     this.#notify("update", update);

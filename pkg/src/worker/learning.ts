@@ -31,7 +31,7 @@ export class Learning {
   }
 
   get active(): boolean {
-    return this.#run !== undefined;
+    return this.#run !== undefined && !this.#paused;
   }
 
   /** Call after any change that gives it work, or that may cure a failure. */
@@ -40,18 +40,20 @@ export class Learning {
     this.#advance();
   }
 
-  /** Gives up the step under way, so that it holds nothing while paused. Its reaction is learnt on `resume`. */
-  async pause(): Promise<void> {
+  /** The step under way is held, not dropped: dropping it restarts the optimiser, so timing would change the run. */
+  pause(): void {
     this.#paused = true;
-    await this.suspend(async () => {});
+    this.#scheduler.hold("learning", true);
+    this.#advance();
   }
 
   resume(): void {
     this.#paused = false;
+    this.#scheduler.hold("learning", false);
     this.wake();
   }
 
-  /** Runs `work` with no step under way. */
+  /** Drops the step under way, and starts no other until `work` is done. */
   async suspend(work: () => Promise<void>): Promise<void> {
     this.#suspensions++;
     try {
@@ -82,7 +84,7 @@ export class Learning {
     const pending = this.#learner.pending();
     if (free && pending > 0 && !this.#paused && !this.#failure) this.#start();
     this.#learner.onChange();
-    if (!free || this.#run) return;
+    if (this.active || this.#suspensions > 0) return;
     for (const { resolve, reject } of this.#waiters.splice(0)) {
       if (pending === 0) resolve();
       else if (this.#failure) reject(this.#failure.error);

@@ -16,10 +16,11 @@ interface Job {
 }
 
 export class Scheduler {
-  /** By priority, then by arrival. Only the first runs; the rest hold still. */
+  /** By priority, then by arrival. Only one runs; the rest hold still. */
   readonly #jobs: Job[] = [];
   readonly #channel: MessageChannel;
   readonly #yielding: (() => void)[] = [];
+  readonly #heldRanks = new Set<number>();
   #sliceStart = performance.now();
 
   /** It yields by posting to a channel, since browsers clamp timers to 4 ms, and to far more in a hidden tab. */
@@ -40,19 +41,29 @@ export class Scheduler {
       for (;;) {
         await this.#yield();
         if (signal?.aborted) throw aborted();
-        if (this.#jobs[0] === job) return;
+        if (this.#current === job) return;
         await new Promise<void>((resolve) => (job.wake = resolve));
       }
     };
-    const mayGoOn = () => this.#jobs[0] === job && !signal?.aborted && performance.now() - this.#sliceStart < SLICE_MS;
+    const mayGoOn = () => this.#current === job && !signal?.aborted && performance.now() - this.#sliceStart < SLICE_MS;
     try {
       await awaitTurn();
       return await work(() => (mayGoOn() ? undefined : awaitTurn()));
     } finally {
       unwatch();
       this.#jobs.splice(this.#jobs.indexOf(job), 1);
-      this.#jobs[0]?.wake?.();
+      this.#current?.wake?.();
     }
+  }
+
+  /** Work of a priority that is held waits where it is, and lets less urgent work pass. */
+  hold(priority: Priority, held: boolean): void {
+    this.#heldRanks[held ? "add" : "delete"](PRIORITIES.indexOf(priority));
+    this.#current?.wake?.();
+  }
+
+  get #current(): Job | undefined {
+    return this.#jobs.find(({ rank }) => !this.#heldRanks.has(rank));
   }
 
   #yield(): Promise<void> {
