@@ -3,7 +3,7 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { WASM_CRATE } from "./rust.ts";
-import { EXE, outputOf, ROOT, run, runPackage, stage, TaskError, TOOLS } from "./shell.ts";
+import { aptInstall, EXE, outputOf, ROOT, run, runPackage, stage, TaskError, TOOLS } from "./shell.ts";
 
 const PYTHON_FOLDER = join(ROOT, "tools");
 const DENY_WARNINGS = ["--", "-D", "warnings"];
@@ -20,8 +20,10 @@ function ensurePythonLinters(): string {
   const installed = join(venv, "installed.txt");
   const wanted = readFileSync(requirements, "utf8");
   if (existsSync(installed) && readFileSync(installed, "utf8") === wanted) return python;
-  const system = ["python3", "python"].find((name) => outputOf(name, ["--version"]));
-  if (!system) throw new TaskError("Linting tools/ needs Python 3.");
+  const find = () => ["python3", "python"].find((name) => outputOf(name, ["-m", "ensurepip", "--version"]));
+  if (!find()) aptInstall(["python3-venv"]);
+  const system = find();
+  if (!system) throw new TaskError("Linting tools/ needs Python 3, with its venv module.");
   run(system, ["-m", "venv", "--clear", venv]);
   run(python, ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r", requirements]);
   writeFileSync(installed, wanted);

@@ -8,6 +8,12 @@ import { type Entry, HubError, Upstream } from "./upstream.ts";
 
 const COMMIT = /^[0-9a-f]{40}$/;
 const HASH = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
+const OFFLINE_MS = 60_000;
+
+interface Listing {
+  commit: string;
+  entries: Entry[];
+}
 
 function defaultFolder(): string {
   const { HF_HUB_CACHE, HF_HOME, XDG_CACHE_HOME } = process.env;
@@ -40,7 +46,7 @@ function link(blob: string, path: string): void {
 export class HubCache {
   readonly #folder: string;
   readonly #upstream: Upstream;
-  readonly #listings = new Map<string, Promise<{ commit: string; entries: Entry[] }>>();
+  readonly #listings = new Map<string, Promise<Listing>>();
   readonly #blobs = new Map<string, Promise<Blob>>();
 
   constructor(folder = defaultFolder(), upstream = new Upstream()) {
@@ -49,18 +55,19 @@ export class HubCache {
   }
 
   /** The hub's listing, or, if the hub will not give one, whatever is here. */
-  listing(id: string, revision: string): Promise<{ commit: string; entries: Entry[] }> {
+  listing(id: string, revision: string): Promise<Listing> {
     const key = `${id}@${revision}`;
-    const listing = this.#listings.get(key) ?? this.#fetchListing(id, revision);
-    this.#listings.set(key, listing);
-    return listing.catch((error) => {
-      this.#listings.delete(key);
-      const ref = this.#path(id, "refs", revision);
-      const commit = fs.existsSync(ref) ? fs.readFileSync(ref, "utf8").trim() : revision;
-      const snapshot = this.#path(id, "snapshots", commit);
-      if (!fs.existsSync(snapshot)) throw error;
-      return { commit, entries: localEntries(snapshot) };
+    const known = this.#listings.get(key);
+    if (known) return known;
+    const listing = this.#fetchListing(id, revision).catch((error) => {
+      const local = this.#localListing(id, revision);
+      // Kept for a while, or each file would wait for the hub to time out again.
+      if (local) setTimeout(() => this.#listings.delete(key), OFFLINE_MS).unref();
+      else this.#listings.delete(key);
+      return local ?? Promise.reject(error);
     });
+    this.#listings.set(key, listing);
+    return listing;
   }
 
   /** Starts a download unless an intact copy is here. */
@@ -81,7 +88,16 @@ export class HubCache {
     return join(this.#folder, `models--${id.replace("/", "--")}`, ...parts);
   }
 
-  async #fetchListing(id: string, revision: string): Promise<{ commit: string; entries: Entry[] }> {
+  /** Undefined with no weights here: the fault is then the network's, and must not pass for the model's. */
+  #localListing(id: string, revision: string): Listing | undefined {
+    const ref = this.#path(id, "refs", revision);
+    const commit = fs.existsSync(ref) ? fs.readFileSync(ref, "utf8").trim() : revision;
+    const snapshot = this.#path(id, "snapshots", commit);
+    const entries = fs.existsSync(snapshot) ? localEntries(snapshot) : [];
+    return entries.some(({ path }) => path.endsWith(".safetensors")) ? { commit, entries } : undefined;
+  }
+
+  async #fetchListing(id: string, revision: string): Promise<Listing> {
     const commit = COMMIT.test(revision) ? revision : await this.#upstream.commit(id, revision);
     if (!COMMIT.test(commit)) throw new HubError(502, `The hub gave no commit for ${id}@${revision}.`);
     const entries = await this.#upstream.entries(id, commit);
