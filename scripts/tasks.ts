@@ -3,6 +3,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { DEFAULT_MODEL, DEFAULT_REVISION } from "../pkg/src/models/source.ts";
+import { benchLearning } from "./bench-learning.ts";
 import { buildPackage, buildPage, PAGE_DIST, POCKET_FILES } from "./build.ts";
 import { HubCache } from "./hub/cache.ts";
 import { HubError } from "./hub/upstream.ts";
@@ -83,8 +84,9 @@ const TASKS: Record<string, (args: string[]) => Promise<void>> = {
   async "bench-browser"() {
     await stage(DEFAULT_MODEL, cacheDefaultModel);
     await packageOnly();
-    await (await import("./bench.ts")).benchBrowser();
+    await (await import("./bench-browser.ts")).benchBrowser();
   },
+  "bench-learning": () => stage("learning", benchLearning),
 };
 
 export async function runTask(name: string, args: string[]): Promise<void> {
