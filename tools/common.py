@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import AutoModelForCausalLM, PreTrainedModel, PreTrainedTokenizerFast
 
 ROOT = Path(__file__).resolve().parent.parent
 PARITY_FIXTURES = ROOT / "tests/parity/fixtures"
@@ -27,11 +27,16 @@ def load_model(source: str | Path) -> PreTrainedModel:
     return AutoModelForCausalLM.from_pretrained(source, revision=revision, dtype=torch.float32).eval()
 
 
-def load_tokenizer(source: str) -> PreTrainedTokenizerBase:
-    return AutoTokenizer.from_pretrained(source, revision=SMOLLM2_COMMIT if source == SMOLLM2 else None)
+def load_tokenizer(source: str) -> PreTrainedTokenizerFast:
+    """tokenizer.json as published. `AutoTokenizer` would drop SmolLM2's rule for digits: see docs/parity.md."""
+    return PreTrainedTokenizerFast.from_pretrained(source, revision=SMOLLM2_COMMIT if source == SMOLLM2 else None)
 
 
-def encode(tokenizer: PreTrainedTokenizerBase, messages: Messages) -> tuple[list[int], list[int]]:
+def trained(model: PreTrainedModel) -> list[torch.Tensor]:
+    return [weight for weight in model.parameters() if weight.requires_grad]
+
+
+def encode(tokenizer: PreTrainedTokenizerFast, messages: Messages) -> tuple[list[int], list[int]]:
     """The ids of the prompt, and of the last message with one end token. They are encoded apart, as sampled."""
     prompt = tokenizer.apply_chat_template(messages[:-1], add_generation_prompt=True, return_dict=False)
     reply = tokenizer.encode(messages[-1]["content"], add_special_tokens=False)

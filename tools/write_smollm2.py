@@ -17,13 +17,15 @@ from common import (
     load_model,
     load_tokenizer,
     logprobs,
+    trained,
     write_fixture,
 )
 
 MAX_TOKENS = 12
+GRADIENT_STRIDE = 1009
 ADAPTER = {"rank": 8, "blocks": 8, "amplitude": 0.1}
 CONVERSATIONS = [
-    conversation(("user", "What is the capital of France?"), ("assistant", "1. Paris\n2. Only Paris, since 987.")),
+    conversation(("user", "What is the capital of France?"), ("assistant", "Two facts:\n\n1. Paris\n2. Since  987.")),
     conversation(
         ("system", "Answer briefly."),
         ("user", "My name is Ada."),
@@ -52,10 +54,18 @@ def with_hashed_adapter() -> PeftModel:
     config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=PROJECTIONS, layers_to_transform=layers)
     model = get_peft_model(base, config).eval()
     start = 0
-    for weight in (weight for weight in model.parameters() if weight.requires_grad):
+    for weight in trained(model):
         weight.copy_(((2 * hashed(start, weight.numel()) - 1) * ADAPTER["amplitude"]).view_as(weight))
         start += weight.numel()
     return model
+
+
+def gradient_sample(model: PeftModel, prompt: list[int], reply: list[int]) -> dict[str, Any]:
+    """Evenly spaced values of the gradient of the reply's whole log-prob."""
+    with torch.enable_grad():
+        logprobs(model, prompt, reply).sum().backward()
+    gradient = torch.cat([weight.grad.flatten() for weight in trained(model)])
+    return {"stride": GRADIENT_STRIDE, "values": floats(gradient[::GRADIENT_STRIDE])}
 
 
 def main() -> None:
@@ -79,6 +89,7 @@ def main() -> None:
         )
     source = {"model": SMOLLM2, "commit": SMOLLM2_COMMIT}
     content = source | {"max_tokens": MAX_TOKENS, "adapter": ADAPTER, "cases": cases}
+    content["first_gradient"] = gradient_sample(model, cases[0]["prompt"], cases[0]["reply"])
     write_fixture(PARITY_FIXTURES / "smollm2.json", content)
 
 

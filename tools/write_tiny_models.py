@@ -20,6 +20,7 @@ from common import (
     load_model,
     logprobs,
     thumbs_loss,
+    trained,
     write_fixture,
 )
 
@@ -100,13 +101,11 @@ def write_adapter(tiny: Tiny, folder: Path) -> None:
     model = get_peft_model(load_model(folder), LoraConfig(layers_to_transform=[1, 2], **tiny.lora))
     for weight in trained(model):
         weight.data.normal_(0, 0.1)
-    model.peft_config["default"].base_model_name_or_path = None
+    # Otherwise the file would hold this machine's path, and a set in an order that changes with each run.
+    model.peft_config["default"].base_model_name_or_path = folder.name
+    model.peft_config["default"].target_modules = tiny.lora["target_modules"]
     model.save_pretrained(folder / "adapter")
     (folder / "adapter/README.md").unlink()
-
-
-def trained(model: PeftModel) -> list[torch.Tensor]:
-    return [weight for weight in model.parameters() if weight.requires_grad]
 
 
 def draw_sequences(vocabulary: int) -> Sequences:

@@ -1,1 +1,0 @@
-//! Parity of every backend with transformers, PEFT and each other.
