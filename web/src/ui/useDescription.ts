@@ -3,18 +3,21 @@ import { describeModel, type ModelDescription } from "thumbwheel";
 import { megabytes } from "../content/format.ts";
 import { hub } from "../state/address.ts";
 
-/** A model's size. It stays unknown if the hub is out of reach, and opening the model then says why. */
-export function useDescription(model: string): ModelDescription | undefined {
-  const [description, setDescription] = useState<ModelDescription>();
+/** Undefined until the hub answers, and null if it does not. Opening the model then says why. */
+type Description = ModelDescription | null | undefined;
+
+export function useDescription(model: string): Description {
+  const [description, setDescription] = useState<Description>();
   useEffect(() => {
     const controller = new AbortController();
-    describeModel(model, { hub, signal: controller.signal }).then(setDescription, () => setDescription(undefined));
+    describeModel(model, { hub, signal: controller.signal }).then(setDescription, () => setDescription(null));
     return () => controller.abort();
   }, [model]);
   return description;
 }
 
-export function sizeText(description: ModelDescription | undefined): string {
-  if (!description) return "One download";
+export function sizeText(description: Description): string {
+  if (description === undefined) return "Checking its size";
+  if (description === null) return "The model hub is out of reach";
   return description.cached ? "Already in this browser" : `${megabytes(description.bytes)}, downloaded once`;
 }

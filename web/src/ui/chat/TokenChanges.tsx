@@ -1,9 +1,9 @@
 import type { TokenChange } from "thumbwheel";
 
-/** A change in log-prob below this, about 2%, is left unmarked. */
-const NOTICEABLE = 0.02;
-/** The change that gets the full tint, unless the reply has a larger one. */
-const STRONG = 0.4;
+/** The change in log-prob that gets the full tint, unless the reply has a larger one. */
+const STRONG = 0.2;
+/** Below this share of the full tint a token is left unmarked, so that the large changes stand out. */
+const NOTICEABLE = 0.15;
 
 export function TokenChanges({ tokens }: { tokens: readonly TokenChange[] }) {
   const scale = Math.max(STRONG, ...tokens.map(({ change }) => Math.abs(change)));
@@ -17,7 +17,8 @@ export function TokenChanges({ tokens }: { tokens: readonly TokenChange[] }) {
 }
 
 function Token({ token: { text, change }, scale, isLast }: { token: TokenChange; scale: number; isLast: boolean }) {
-  if (Math.abs(change) < NOTICEABLE) return <>{text}</>;
+  const strength = Math.abs(change) / scale;
+  if (strength < NOTICEABLE) return <>{text}</>;
   const Mark = change > 0 ? "ins" : "del";
   // Line breaks and the end token have no glyph, and they are where lists and brevity are learnt.
   const sign = text.includes("\n") && !text.trim() ? "↵" : isLast && !text ? "end" : undefined;
@@ -25,11 +26,7 @@ function Token({ token: { text, change }, scale, isLast }: { token: TokenChange;
   return (
     <>
       {!sign && text.slice(0, -marked.length)}
-      <Mark
-        title={`Probability × ${Math.exp(change).toFixed(2)}`}
-        data-sign={sign}
-        style={{ "--strength": Math.sqrt(Math.abs(change) / scale) }}
-      >
+      <Mark title={`Probability × ${Math.exp(change).toFixed(2)}`} data-sign={sign} style={{ "--strength": strength }}>
         {marked}
       </Mark>
       {sign && text}
@@ -39,7 +36,10 @@ function Token({ token: { text, change }, scale, isLast }: { token: TokenChange;
 
 export function TokenLegend() {
   return (
-    <span class="tokens legend" title="What this reaction did to each token. A stronger tint is a bigger change.">
+    <span
+      class="tokens legend"
+      title="What this reaction did to each token. A stronger tint is a bigger change; the smallest are unmarked."
+    >
       : <ins>more likely</ins>, <del>less likely</del>
     </span>
   );

@@ -1,0 +1,101 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import axe from "axe-core";
+import { Driver, PROMPTS } from "./page-driver.ts";
+
+/** Walks through every kind of screen, and calls `check` on each. */
+async function tour(driver: Driver, check: (screen: string) => Promise<void>): Promise<void> {
+  const { page } = driver;
+  await driver.visit();
+  await driver.button("Start with").waitFor();
+  await check("the first screen");
+  await driver.visit("?model=pocket&backend=gpu");
+  await page.getByRole("alert").waitFor();
+  await check("an error");
+  await driver.visit("?model=pocket&backend=cpu&seed=1");
+  await driver.chatIsOpen();
+  await check("the empty chat");
+
+  await driver.send(`Tell me about ${"x".repeat(90)}`);
+  await driver.button("Bad reply").click();
+  await driver.askNext();
+  await driver.button("Love it").last().click();
+  await driver.button("Two replies").click();
+  await driver.askNext();
+  await driver.button("A is better").click();
+  await driver.learnt(3);
+  await driver.button("What changed", driver.last).waitFor();
+  await page.locator('.previews[data-current="true"]').waitFor({ state: "attached" });
+  await check("the chat");
+  await page.keyboard.press("l");
+  await page.locator(".learning:focus").waitFor();
+  await check("the learning panel");
+  for (const key of ["s", "m", "?"]) {
+    await page.keyboard.press(key);
+    await check(await page.getByRole("dialog").getByRole("heading").first().innerText());
+    await page.keyboard.press("Escape");
+    await page.getByRole("dialog").waitFor({ state: "detached" });
+  }
+}
+
+for (const colorScheme of ["light", "dark"] as const) {
+  test(`cpu: axe-core finds nothing in ${colorScheme}`, async (t) => {
+    const driver = await Driver.launch(t, "cpu", { colorScheme, reducedMotion: "reduce" });
+    await driver.page.addInitScript(axe.source);
+    await tour(driver, async (screen) => {
+      const { violations } = await driver.page.evaluate<axe.AxeResults>("axe.run()");
+      const found = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}`));
+      assert.deepEqual(found, [], screen);
+    });
+  });
+}
+
+test("cpu: nothing sticks out of a phone 360 px wide", async (t) => {
+  const driver = await Driver.launch(t, "cpu", { viewport: { width: 360, height: 640 }, hasTouch: true });
+  await tour(driver, async (screen) => {
+    const tooWide = await driver.page.evaluate(() => {
+      const frames = document.querySelectorAll("html, main, .header, .start, .transcript, .dock, .learning, dialog");
+      return [...frames].filter((frame) => frame.scrollWidth > frame.clientWidth).map((frame) => frame.className);
+    });
+    assert.deepEqual(tooWide, [], screen);
+  });
+});
+
+test("cpu: the whole loop works from the keyboard", async (t) => {
+  const driver = await Driver.launch(t, "cpu");
+  const { page } = driver;
+  const { keyboard } = page;
+  const focused = (control: ReturnType<Driver["button"]>) => control.and(page.locator(":focus")).waitFor();
+  await driver.visit("?backend=cpu&seed=1");
+  await driver.button("Start with").waitFor();
+  for (const key of ["Tab", "Tab", "Enter"]) await keyboard.press(key);
+  await focused(driver.box);
+
+  await keyboard.type(PROMPTS.teach[5] ?? "");
+  await driver.adding(() => keyboard.press("Enter"));
+  await page.locator("[aria-live]", { hasText: /^Reply: ./ }).waitFor();
+  await keyboard.press("Alt+ArrowUp");
+  await keyboard.press("Escape");
+  await focused(driver.button("Next prompt"));
+  await driver.adding(() => keyboard.press("n"));
+  await keyboard.press("2");
+  assert.deepEqual(await driver.pressed(), ["Good reply", "Bad reply"]);
+
+  for (const key of ["k", "3", "t"]) await keyboard.press(key);
+  await driver.adding(() => keyboard.press("n"));
+  await keyboard.press("2");
+  assert.deepEqual(await driver.pressed(), ["Love it", "Bad reply", "B is better"]);
+  await driver.learnt(3);
+
+  await keyboard.press("?");
+  await page.getByRole("dialog", { name: "Keyboard shortcuts" }).waitFor();
+  await keyboard.press("Escape");
+  await focused(driver.button("Next prompt"));
+  await keyboard.press("p");
+  await page.getByRole("heading", { name: "Paused" }).waitFor();
+  await keyboard.press("/");
+  await focused(driver.box);
+  await keyboard.type("n1c");
+  assert.equal(await driver.box.inputValue(), "n1c");
+  assert.equal(await driver.exchanges.count(), 3);
+});

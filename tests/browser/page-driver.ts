@@ -1,0 +1,124 @@
+/** Uses the built page as a person does: by the names of its controls. */
+
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { TestContext } from "node:test";
+import type { BrowserContextOptions, Locator, Page } from "playwright-core";
+import { type Backend, newPage, PAGE_DIST, POCKET, siteOf } from "./harness.ts";
+
+export const PROMPTS: { teach: string[]; held_out: string[] } = JSON.parse(
+  readFileSync(join(POCKET, "prompts.json"), "utf8"),
+);
+export const SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct";
+
+export class Driver {
+  readonly box: Locator;
+  readonly exchanges: Locator;
+  readonly last: Locator;
+
+  constructor(readonly page: Page) {
+    this.box = page.getByLabel("Message");
+    this.exchanges = page.getByRole("article");
+    this.last = this.exchanges.last();
+  }
+
+  static async launch(t: TestContext, backend: Backend, options?: BrowserContextOptions): Promise<Driver> {
+    return new Driver(await newPage(t, backend, { viewport: { width: 1440, height: 900 }, ...options }));
+  }
+
+  /** Opens straight into chat with the pocket model, and fails unless it runs on `backend`. */
+  static async pocket(t: TestContext, backend: Backend, options?: BrowserContextOptions): Promise<Driver> {
+    const driver = await Driver.launch(t, backend, options);
+    await driver.visit(`?model=pocket&backend=${backend}&seed=1`);
+    await driver.chatIsOpen(backend);
+    return driver;
+  }
+
+  async visit(query = ""): Promise<void> {
+    await this.page.goto((await siteOf(PAGE_DIST)) + query);
+  }
+
+  async chatIsOpen(backend: Backend = "cpu"): Promise<void> {
+    await this.box.or(this.page.locator(".opening .problem")).waitFor();
+    assert.deepEqual(await this.page.locator(".opening .problem").allInnerTexts(), []);
+    assert.equal(await this.page.locator(".status").getAttribute("data-backend"), backend);
+  }
+
+  button(name: string, within: Page | Locator = this.page): Locator {
+    return within.getByRole("button", { name });
+  }
+
+  /** Does something that adds an exchange, and waits until it has ended. */
+  async adding(action: () => Promise<void>): Promise<void> {
+    const before = await this.exchanges.count();
+    await action();
+    await this.button("Regenerate", this.exchanges.nth(before)).waitFor();
+  }
+
+  send(prompt: string): Promise<void> {
+    return this.adding(async () => {
+      await this.box.fill(prompt);
+      await this.box.press("Enter");
+    });
+  }
+
+  askNext(): Promise<void> {
+    return this.adding(() => this.button("Next prompt").click());
+  }
+
+  lastReplies(): Promise<string[]> {
+    return this.last.locator(".prose").allInnerTexts();
+  }
+
+  async lastIsList(): Promise<boolean> {
+    return (await this.last.getByRole("listitem").count()) > 0;
+  }
+
+  pressed(): Promise<(string | null)[]> {
+    return this.page
+      .locator('.reaction[aria-pressed="true"]')
+      .evaluateAll((buttons) => buttons.map((button) => button.ariaLabel ?? button.textContent));
+  }
+
+  /** Waits until `reactions` reactions stand and all are learnt, and returns the version. */
+  async learnt(reactions: number): Promise<number> {
+    const settled = '.status:is([data-learning="idle"], [data-learning="stopped"])';
+    const status = this.page.locator(settled, { hasText: new RegExp(` ${reactions} reactions? `) });
+    await status.waitFor({ state: "attached" });
+    assert.equal(await status.getAttribute("data-learning"), "idle", await this.page.locator(".notices").innerText());
+    return Number(await status.getAttribute("data-version"));
+  }
+
+  async inSettings<T>(action: (sheet: Locator) => Promise<T>): Promise<T> {
+    await this.button("Settings").click();
+    const result = await action(this.page.getByRole("dialog"));
+    await this.page.keyboard.press("Escape");
+    return result;
+  }
+
+  choose(radio: string | RegExp): Promise<void> {
+    return this.inSettings((sheet) => sheet.getByRole("radio", { name: radio }).check());
+  }
+
+  async reset(): Promise<void> {
+    await this.button("Settings").click();
+    await this.button("Reset…").click();
+    await this.page.getByRole("button", { name: "Reset", exact: true }).click();
+    await this.page.getByRole("heading", { name: /^What should/ }).waitFor();
+  }
+
+  async export(what: "Adapter" | "Reactions" | "Report"): Promise<Buffer> {
+    const [download] = await this.inSettings((sheet) =>
+      Promise.all([this.page.waitForEvent("download"), this.button(what, sheet).click()]),
+    );
+    return readFileSync(await download.path());
+  }
+
+  /** For each reply in the trainer's log, the texts of the conversation that it answered. */
+  async loggedContexts(): Promise<string[][]> {
+    const lines = (await this.export("Reactions")).toString().trim().split("\n");
+    const records: { messages?: { content: string }[] }[] = lines.map((line) => JSON.parse(line));
+    return records.flatMap(({ messages }) => (messages ? [messages.map(({ content }) => content)] : []));
+  }
+}
