@@ -1,5 +1,6 @@
 //! Other tools' feedback files: TRL's JSON Lines shapes, and lists of prompts.
 
+mod json;
 mod lines;
 mod messages;
 mod rows;
@@ -9,6 +10,7 @@ mod trl;
 use serde_json::{Map, Value};
 use thumbwheel_feedback::Message;
 
+pub use json::parse_json;
 pub use rows::Rows;
 pub use skipped::{Reason, Skipped};
 

@@ -7,7 +7,7 @@ use thumbwheel_feedback::{Message, Role};
 
 use crate::lines::Lines;
 use crate::trl::{Fault, Fields};
-use crate::{Feedback, FormatError, MAX_ROWS, Row};
+use crate::{Feedback, FormatError, MAX_ROWS, Row, parse_json};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Reading {
@@ -76,7 +76,7 @@ impl<'a> Rows<'a> {
     }
 
     fn parse_object(&self, text: &str) -> Result<Map<String, Value>, FormatError> {
-        let problem = match serde_json::from_str(text) {
+        let problem = match parse_json(text) {
             Ok(Value::Object(fields)) => return Ok(fields),
             Ok(_) => "this is JSON, but not an object".to_owned(),
             Err(error) if error.is_eof() => "the JSON is cut off".to_owned(),

@@ -19,6 +19,8 @@ pub enum Reason {
     EqualSides,
     #[error("chosen and rejected answer different conversations")]
     DifferentPrompts,
+    #[error("no label, and no rejected reply")]
+    NoLabel,
     #[error("a label that is neither true nor false")]
     UnclearLabel,
     #[error("a message that is not a role and a text")]

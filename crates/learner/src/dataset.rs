@@ -25,6 +25,8 @@ fn labelled(feedback: &Feedback, takes: Takes) -> Result<Vec<(&str, f32)>, Reaso
         (Feedback::Pair { chosen, rejected }, _) => vec![(chosen, 1.0), (rejected, -1.0)],
         (_, Takes::Pairs) => return Err(Reason::NotAPair),
         (Feedback::None, _) => return Err(Reason::NoReply),
+        // Its verdict may be in a column that we do not know, so it cannot pass for liked.
+        (Feedback::Demonstration { .. }, Takes::Ratings) => return Err(Reason::NoLabel),
         (Feedback::Demonstration { reply } | Feedback::Rated { reply, liked: true }, _) => vec![(reply, 1.0)],
         (Feedback::Rated { .. }, Takes::Demonstrations) => return Err(Reason::Disliked),
         (Feedback::Rated { reply, .. }, _) => vec![(reply, -1.0)],
@@ -120,6 +122,8 @@ mod tests {
             (disliked(), Takes::Ratings, Ok(vec![-1.0])),
             (disliked(), Takes::Demonstrations, Err(Reason::Disliked)),
             (disliked(), Takes::Pairs, Err(Reason::NotAPair)),
+            (Feedback::Demonstration { reply: "a".into() }, Takes::Demonstrations, Ok(vec![1.0])),
+            (Feedback::Demonstration { reply: "a".into() }, Takes::Ratings, Err(Reason::NoLabel)),
             (Feedback::None, Takes::Ratings, Err(Reason::NoReply)),
             (pair("a", " "), Takes::Pairs, Err(Reason::EmptyReply)),
             (pair("a", "a"), Takes::Demonstrations, Err(Reason::EqualSides)),

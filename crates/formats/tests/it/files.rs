@@ -49,6 +49,13 @@ fn faults_name_their_line_or_their_container() {
 }
 
 #[test]
+fn pythons_nan_is_null_outside_text() {
+    let row = br#"{"prompt": "\"NaN\\", "a": NaN, "b": [-Infinity]}"#;
+    let row = Rows::prompts(&row[..]).unwrap().next().unwrap().unwrap();
+    assert_eq!((row.prompt[0].content.as_str(), json!(row.columns)), ("\"NaN\\", json!({"a": null, "b": [null]})));
+}
+
+#[test]
 fn an_endless_line_is_refused() {
     assert!(prompts(std::io::repeat(b'a')).unwrap_err().to_string().contains("16 MiB"));
 }
