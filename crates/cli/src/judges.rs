@@ -8,6 +8,7 @@ use clap::Args;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use thumbwheel_feedback::{FinishReason, Reply};
+use thumbwheel_formats::parse_json;
 use thumbwheel_learner::{Candidate, Choice, Error, Opinion, Prompt, Rater, Result, Reward};
 use thumbwheel_model::Pace;
 
@@ -53,11 +54,9 @@ impl RewardCommand {
     }
 }
 
-/// `null` is no reward, and so are NaN and Infinity, which are not JSON but which Python writes.
+/// Null, NaN and Infinity are no reward.
 fn read_reward(line: &str) -> Option<f32> {
-    let answer: Value =
-        line.replace("-Infinity", "null").replace("Infinity", "null").replace("NaN", "null").parse().ok()?;
-    match answer.get("reward")? {
+    match parse_json(line).ok()?.get("reward")? {
         Value::Null => Some(f32::NAN),
         Value::Bool(right) => Some(f32::from(*right)),
         reward => Some(reward.as_f64()? as f32),

@@ -63,7 +63,17 @@ async fn run(cli: Cli) -> anyhow::Result<()> {
     }
 }
 
+/// With no desktop, Mesa's device-choosing layer prints errors about Wayland that look like ours.
+fn quieten_mesa() {
+    let has_work = ["XDG_RUNTIME_DIR", "DISPLAY", "MESA_VK_DEVICE_SELECT", "DRI_PRIME"];
+    if cfg!(target_os = "linux") && has_work.iter().all(|name| std::env::var_os(name).is_none()) {
+        // SAFETY: `main` calls this before there is another thread.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
+}
+
 fn main() -> ExitCode {
+    quieten_mesa();
     match pollster::block_on(run(Cli::parse())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -102,7 +102,7 @@ impl Generate {
         written?;
         output.write(&(text.finish(&model.codec) + "\n"))?;
         if !replies[0].finished && !output.is_closed() {
-            note(format_args!("(cut off at {} tokens)", replies[0].tokens.len()));
+            note(format_args!("(cut off after token {})", replies[0].tokens.len()));
         }
         Ok(())
     }

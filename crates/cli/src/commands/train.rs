@@ -113,8 +113,7 @@ impl Train {
         if method.takes != Takes::Prompts {
             let encode =
                 |row: Row| encoder.examples(&Row { prompt: self.system.before(row.prompt), ..row }, method.takes);
-            let rows =
-                input.usable(encode).with_context(|| format!("{} takes {}", method.name, method.takes.name()))?;
+            let rows = input.usable(encode)?;
             return Ok((described.load().await?, Material::Examples(rows)));
         }
         let prompts = input.usable_prompts(&self.system, &encoder)?;

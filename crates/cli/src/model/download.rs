@@ -132,6 +132,10 @@ impl Client {
 
     /// What has arrived stays in `destination.incomplete` for the next run, unless it proves corrupt.
     pub fn download(&self, remote: &Remote, name: &str, destination: &Path) -> Result<()> {
+        // Another commit may share it.
+        if File::open(destination).and_then(|mut file| remote.fault_in(&mut file)).is_ok_and(|fault| fault.is_none()) {
+            return Ok(());
+        }
         let partial = destination.with_extension("incomplete");
         let opened = File::options().read(true).write(true).create(true).truncate(false).open(&partial);
         let mut file = opened.with_context(|| format!("cannot write {}", partial.display()))?;

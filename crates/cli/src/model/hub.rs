@@ -142,13 +142,11 @@ impl Repository {
             lock.lock()?;
         }
         let blob = self.folder().join("blobs").join(&remote.blob);
-        if !blob.exists() && !path.exists() {
+        if !path.exists() {
             create_parent(&blob)?;
             self.client
                 .download(&remote, name, &blob)
                 .with_context(|| format!("cannot download {name} of {}", self.id))?;
-        }
-        if !path.exists() {
             create_parent(&path)?;
             link(&blob, &path, name).with_context(|| format!("cannot write {}", path.display()))?;
         }

@@ -121,6 +121,8 @@ impl Described {
         }
         let files = self.source.weights()?;
         let bar = byte_bar("loading", files.iter().map(|file| file.size).sum());
+        let advice =
+            if matches!(self.source, Source::Hub(_)) { " (if you delete it, it is downloaded again)" } else { "" };
         let mut chunk = vec![0; CHUNK_BYTES];
         for mut file in files {
             let pushed = async {
@@ -130,7 +132,7 @@ impl Described {
                 }
                 anyhow::Ok(loader.end_file()?)
             };
-            pushed.await.with_context(|| format!("cannot load {}", file.location))?;
+            pushed.await.with_context(|| format!("cannot load {}{advice}", file.location))?;
         }
         Ok(loader.finish().await?)
     }

@@ -1,0 +1,8 @@
+//! The program as a user runs it, on the pocket model and the `cpu` backend.
+
+mod bad_input;
+mod commands;
+mod downloads;
+mod learning;
+mod mock_hub;
+mod workspace;
