@@ -1,0 +1,7 @@
+mod errors;
+#[cfg(feature = "wgpu")]
+mod gpu;
+mod pocket;
+mod policy;
+mod tiny;
+mod world;
