@@ -1,6 +1,6 @@
 // A running log-softmax over chunks of the vocabulary.
 //
-// With z = logit / temperature, a row's stats are: the top z, Σ exp(z − top), Σ exp(z − top)·(z − top), the target's z.
+// With z = logit / temperature and e = exp(z − top), a row's stats are: the top z, Σ e, Σ e·(z − top), the target's z.
 
 struct Params {
     items: u32,

@@ -15,3 +15,15 @@ fn team_sum(lane: u32, value: vec4f) -> vec4f {
 fn team_max(lane: u32, value: vec4f) -> vec4f {
     return value;
 }
+
+fn team_sync_storage() {}
+
+var<private> own_terms: Terms;
+
+fn team_publish(lane: u32, terms: Terms) {
+    own_terms = terms;
+}
+
+fn published_by(lane: u32) -> Terms {
+    return own_terms;
+}

@@ -40,3 +40,9 @@ fn parts_of(quad: u32, second: u32, third: u32) -> vec4u {
     let columns = columns_of(quad);
     return vec4u(columns >= vec4u(second)) + vec4u(columns >= vec4u(third));
 }
+
+// Four terms of a weighted sum, which one lane works out for its whole team.
+struct Terms {
+    weights: vec4f,
+    at: vec4u,
+}

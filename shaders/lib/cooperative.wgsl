@@ -35,3 +35,20 @@ fn team_sum(lane: u32, value: vec4f) -> vec4f {
 fn team_max(lane: u32, value: vec4f) -> vec4f {
     return team_reduce(lane, value, true);
 }
+
+// Lets each lane read what the others have written to storage.
+fn team_sync_storage() {
+    storageBarrier();
+}
+
+var<workgroup> published: array<Terms, TEAM>;
+
+fn team_publish(lane: u32, terms: Terms) {
+    workgroupBarrier();
+    published[lane] = terms;
+    workgroupBarrier();
+}
+
+fn published_by(lane: u32) -> Terms {
+    return published[lane];
+}

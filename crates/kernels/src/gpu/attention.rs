@@ -2,11 +2,15 @@
 
 use std::ops::Range;
 
-use super::Gpu;
 use super::memory::{Block, Tensor};
-use super::shaders::{Shader, piece_width};
+use super::shaders::Shader;
 use super::stream::params;
+use super::{Form, Gpu};
 use crate::{Attention, AttentionPass, MAX_HEAD_DIM, Row};
+
+/// The most pieces that one thread walks through alone. Mesa 22's lavapipe silently ends a thread's loops after 65,535
+/// turns in all, and on hardware so long a walk is slow.
+const LONGEST_WALK: usize = 32_768;
 
 pub struct Layout {
     /// A `Place` of rotary.wgsl for each row.
@@ -15,8 +19,9 @@ pub struct Layout {
     positions: usize,
     /// Every slot that some row attends to, in order.
     attended: Vec<Range<u32>>,
-    /// How many slots the rows attend to, in all.
+    /// How many slots the rows attend to: in all, and at most.
     pairs: u64,
+    longest: usize,
     /// No row attends to another, so the cache can be filled while it is read.
     is_independent: bool,
 }
@@ -34,8 +39,13 @@ fn union(rows: &[Row]) -> Vec<Range<u32>> {
     spans
 }
 
+/// How many values of a head the shaders load at once. The rotation pairs its two halves.
+fn piece_width(head_dim: usize) -> usize {
+    if head_dim.is_multiple_of(8) { 4 } else { 1 }
+}
+
 /// Checks the shapes, and gives the shader and its parameters.
-fn prepare(qkv: &Tensor, spec: &Attention<Gpu>, layout: &Layout, cache: &Tensor) -> (Shader, [u32; 11]) {
+fn prepare(qkv: &Tensor, spec: &Attention<Gpu>, layout: &Layout, cache: &Tensor) -> (Shader, [u32; 13]) {
     let Attention { heads, kv_heads, head_dim, rotary, qk_norm } = *spec;
     assert!(head_dim.is_multiple_of(2) && head_dim <= MAX_HEAD_DIM, "heads of {head_dim} values");
     assert!(heads.is_multiple_of(kv_heads), "{heads} heads do not share {kv_heads} keys evenly");
@@ -50,6 +60,8 @@ fn prepare(qkv: &Tensor, spec: &Attention<Gpu>, layout: &Layout, cache: &Tensor)
         layout.rows,
         heads,
         kv_heads,
+        head_dim / piece_width(head_dim),
+        head_dim as f32,
         pieces(qkv.cols),
         pieces(heads * head_dim),
         pieces(cache.cols),
@@ -59,7 +71,7 @@ fn prepare(qkv: &Tensor, spec: &Attention<Gpu>, layout: &Layout, cache: &Tensor)
         k_epsilon,
         layout.is_independent,
     ];
-    (Shader::Attention { head_dim }, params)
+    (Shader::Attention { in_quads: piece_width(head_dim) == 4 }, params)
 }
 
 /// What rotary.wgsl reads to rotate a head.
@@ -75,25 +87,36 @@ impl Gpu {
             [a.start, b.start, c.start, row.position, a.len() as u32, b.len() as u32, c.len() as u32, row.slot]
         };
         let places: Vec<[u32; 8]> = rows.iter().map(place).collect();
+        let lengths = || rows.iter().map(|row| row.spans.iter().map(|span| span.len()).sum::<usize>());
         let own_slots_in = |span: &Range<u32>| rows.iter().filter(|row| span.contains(&row.slot)).count();
         Layout {
             places: self.stream.upload(bytemuck::cast_slice(&places)),
             rows: rows.len(),
             positions: rows.iter().map(|row| row.position as usize + 1).max().unwrap_or(0),
             attended: union(rows),
-            pairs: rows.iter().flat_map(|row| &row.spans).map(|span| span.len() as u64).sum(),
+            pairs: lengths().map(|length| length as u64).sum(),
+            longest: lengths().max().unwrap_or(0),
             is_independent: rows.iter().all(|row| row.spans.iter().map(own_slots_in).sum::<usize>() == 1),
         }
     }
 
+    fn attention_form(&self, spec: &Attention<Gpu>, layout: &Layout) -> Form {
+        let terms = layout.longest.max(layout.rows * spec.heads / spec.kv_heads);
+        let walk = terms * spec.head_dim / piece_width(spec.head_dim);
+        if walk > LONGEST_WALK { Form::Cooperative } else { self.forms().reductions }
+    }
+
     pub(super) fn attend(&self, qkv: &Tensor, spec: &Attention<Gpu>, layout: &Layout, cache: &Tensor) -> Tensor {
         let (shader, params) = prepare(qkv, spec, layout, cache);
+        let form = self.attention_form(spec, layout);
         let out = self.padded(qkv.rows, spec.heads * spec.head_dim);
-        let (reads, writes) = (rotation_inputs(qkv, spec, layout), [&out.block, &cache.block]);
+        let queries = self.unwritten(out.rows, out.cols);
+        let (reads, writes) = (rotation_inputs(qkv, spec, layout), [&out.block, &cache.block, &queries.block]);
         if !layout.is_independent {
-            self.stream.dispatch(shader.barrier_free("fill_cache"), qkv.rows * spec.kv_heads, &params, &reads, &writes);
+            let pieces = qkv.rows * spec.kv_heads * spec.head_dim / piece_width(spec.head_dim);
+            self.stream.dispatch(shader.barrier_free("fill_cache"), pieces, &params, &reads, &writes);
         }
-        self.stream.dispatch(self.reduction(shader, "forward"), qkv.rows * spec.heads, &params, &reads, &writes);
+        self.stream.dispatch(form.kernel(shader, "forward"), qkv.rows * spec.heads, &params, &reads, &writes);
         self.charge_attention(layout, &out);
         out
     }
@@ -101,8 +124,10 @@ impl Gpu {
     pub(super) fn attention_gradient(&self, forward: &AttentionPass<Gpu>, d_out: &Tensor, d_cache: &Tensor) -> Tensor {
         let AttentionPass { qkv, spec, layout, cache, out } = *forward;
         let (shader, params) = prepare(qkv, spec, layout, cache);
+        let form = self.attention_form(spec, layout);
         out.expect_shape(qkv.rows, spec.heads * spec.head_dim);
         d_out.expect_shape(out.rows, out.cols);
+        // For its checks: the gradient's cache may have fewer slots than the forward pass's.
         prepare(qkv, spec, layout, d_cache);
         let dispatch =
             |kernel, items, reads: &[_], writes: &[_]| self.stream.dispatch(kernel, items, &params, reads, writes);
@@ -114,21 +139,19 @@ impl Gpu {
         let listed = self.stream.upload(bytemuck::cast_slice(&slots));
         let d_qkv = self.padded(qkv.rows, qkv.cols);
         let rotation = rotation_inputs(qkv, spec, layout);
-        let scoring = [&layout.places, &cache.block, &queries.block, &d_out.block].map(Some);
 
-        dispatch(shader.barrier_free("rotate_queries"), query_heads, &rotation, &[&queries.block]);
+        let pieces = out.rows * out.cols / piece_width(spec.head_dim);
+        dispatch(shader.barrier_free("rotate_queries"), pieces, &rotation, &[&queries.block]);
 
-        let reads = [&scoring[..], &[Some(&out.block)]].concat();
-        dispatch(
-            self.reduction(shader, "backward_queries"),
-            query_heads,
-            &reads,
-            &[&d_queries.block, &summaries.block],
-        );
+        // The cache and the queries are only read, but through the bindings that the forward pass writes.
+        let reads = [&layout.places, &d_out.block, &out.block].map(Some);
+        let writes = [&d_queries.block, &cache.block, &queries.block, &summaries.block];
+        dispatch(form.kernel(shader, "backward_queries"), query_heads, &reads, &writes);
         self.charge_attention(layout, out);
 
-        let reads = [&scoring[..], &[Some(&summaries.block), Some(&listed)]].concat();
-        dispatch(self.reduction(shader, "backward_cache"), slots.len() * 2 * spec.kv_heads, &reads, &[&d_cache.block]);
+        let reads = [&layout.places, &d_out.block, &summaries.block, &listed].map(Some);
+        let writes = [&d_cache.block, &cache.block, &queries.block];
+        dispatch(form.kernel(shader, "backward_cache"), slots.len() * 2 * spec.kv_heads, &reads, &writes);
         self.charge_attention(layout, out);
 
         let reads = [&rotation[..], &[Some(&d_queries.block), Some(&d_cache.block)]].concat();

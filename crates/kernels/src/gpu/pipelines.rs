@@ -14,7 +14,7 @@ const MAX_BIND_GROUPS: usize = 8192;
 /// How many buffers a kernel reads, and how many it writes.
 type Arity = (usize, usize);
 /// The id of the buffer at each binding, or zero.
-type BufferIds = [u64; FIRST_WRITTEN + 3];
+type BufferIds = [u64; FIRST_WRITTEN + 4];
 
 pub struct Pipelines {
     device: wgpu::Device,

@@ -114,7 +114,7 @@ mod tests {
 
     #[test]
     fn a_wrong_result_is_caught_and_named() {
-        let message = failure_with("second * cosine + first * sine", "second * cosine - first * sine");
+        let message = failure_with("own * rotary[at] +", "own * rotary[at] -");
         assert!(message.contains("in attention, where the CPU gives"), "{message}");
     }
 

@@ -18,7 +18,7 @@ macro_rules! wgsl {
 pub enum Shader {
     Adam,
     Add,
-    Attention { head_dim: usize },
+    Attention { in_quads: bool },
     Embed { format: Format },
     Head,
     Lora,
@@ -43,11 +43,6 @@ pub struct Kernel {
 
 type Constants = Vec<(&'static str, usize)>;
 
-/// How many values of a head the attention shaders load at once.
-pub fn piece_width(head_dim: usize) -> usize {
-    if head_dim.is_multiple_of(8) { 4 } else { 1 }
-}
-
 impl Shader {
     pub fn barrier_free(self, function: &'static str) -> Kernel {
         Kernel { shader: self, function, team: 1 }
@@ -65,11 +60,9 @@ impl Shader {
         match self {
             Shader::Adam => plain(wgsl!("adam")),
             Shader::Add => plain(wgsl!("add")),
-            Shader::Attention { head_dim } => {
-                let count = head_dim / piece_width(head_dim);
-                let pieces = if count < head_dim { wgsl!("lib/quad_pieces") } else { wgsl!("lib/scalar_pieces") };
-                let constants = vec![("HEAD_DIM", head_dim), ("PIECES", count), ("PAIRS", count / 2)];
-                (vec![pieces, wgsl!("rotary"), wgsl!("attention")], constants)
+            Shader::Attention { in_quads } => {
+                let pieces = if in_quads { wgsl!("lib/quad_pieces") } else { wgsl!("lib/scalar_pieces") };
+                (vec![pieces, wgsl!("rotary"), wgsl!("attention")], vec![])
             }
             Shader::Embed { format } => (vec![unpack(format), wgsl!("embed")], vec![]),
             Shader::Head => plain(wgsl!("head")),
@@ -111,6 +104,7 @@ impl Kernel {
 
 /// Writes out each loop `for (var i = 0u; i < N; i++)` whose `N` is a number or one of `constants`. An array stays in
 /// registers only if all its indices are constant, and the guards that browsers put on loops stop drivers unrolling.
+/// A loop written with `!=` is left alone.
 fn unroll(mut lines: &[&str], constants: &Constants, source: &mut String) {
     while let Some((line, rest)) = lines.split_first() {
         lines = rest;

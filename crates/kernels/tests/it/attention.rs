@@ -221,7 +221,12 @@ fn the_largest_heads(device: &impl Kernels) {
 }
 
 fn a_full_context(device: &impl Kernels) {
-    Case::new(&mut seeded(0), [1, 1, 16], false, 2040, 4).check(device, 1e-4);
+    for head_dim in [64, 128] {
+        let mut case = Case::new(&mut seeded(0), [1, 1, head_dim], false, 2040, 4);
+        // Only the last rows look far back, or this would be slow.
+        case.rows[..2030].iter_mut().for_each(|row| row.spans[0].start = row.slot);
+        case.check(device, 1e-4);
+    }
 }
 
 /// Scores of several hundred, whose `exp` f32 cannot hold.
