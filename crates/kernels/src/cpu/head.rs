@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::activation::scale;
+use super::activation::{add_scaled, scale};
 use super::{Cpu, Tensor};
 use crate::{HEAD_STATS, Head, HeadState, Shaped, noise};
 
@@ -44,7 +44,10 @@ impl Cpu {
             }
         }
         if let Some(expected) = &mut state.expected {
-            self.combine(expected.view_mut(), logits.view(), weights);
+            // Summed apart: added one by one to the running total, a vocabulary's unlikely tokens would be rounded away.
+            let mut slice = Tensor::zeros(expected.rows(), expected.cols());
+            self.combine(slice.view_mut(), logits.view(), weights);
+            add_scaled(expected, &slice, 1.0);
         }
     }
 
