@@ -9,7 +9,7 @@ export interface Problem {
 }
 
 const WORDING: Partial<Record<ErrorCode, Pick<Problem, "title" | "advice">>> = {
-  context_exceeded: { title: "That is too long for this model", advice: "Shorten it, or the system prompt." },
+  context_exceeded: { title: "That is too long for this model" },
   corrupt_file: { title: "A file is damaged" },
   device_failed: { title: "The GPU failed" },
   device_lost: { title: "The GPU stopped responding" },

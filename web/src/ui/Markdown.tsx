@@ -15,7 +15,8 @@ const asText = ({ raw }: { raw: string }) => raw.replace(/[&<>]/g, (letter) => `
 
 const markdown = new Marked({
   breaks: true,
-  tokenizer: { html: () => undefined, tag: () => undefined, def: () => undefined },
+  // With underlined headings on, a line would flash bold as the dash of a list streams in below it.
+  tokenizer: { lheading: () => undefined, html: () => undefined, tag: () => undefined, def: () => undefined },
   renderer: {
     link: asText,
     image: asText,

@@ -41,7 +41,8 @@ export function ExchangeView({ workspace, exchange, number, isLast }: Props) {
   const states = exchange.states.value;
   const reaction = states?.[0]?.comparison ?? states?.[0]?.rating;
   const update = reaction ? workspace.history.value.findLast((each) => each.reaction === reaction.id) : undefined;
-  const hasChanges = update !== undefined && !update.note && states?.some((state) => state.change?.length) === true;
+  const changes = states?.flatMap((state) => state.change ?? []) ?? [];
+  const hasChanges = update !== undefined && !update.note && changes.length > 0;
   const showsChanges = hasChanges && exchange.showsChanges.value;
   const forgotten = states?.length === 0;
   const beyondPocket =
@@ -89,7 +90,7 @@ export function ExchangeView({ workspace, exchange, number, isLast }: Props) {
             {exchange.choice.value
               ? outcomeText(update, workspace.status.value)
               : answered && !forgotten && unratedText(workspace, exchange, isLast)}
-            {showsChanges && <TokenLegend />}
+            {showsChanges && <TokenLegend tokens={changes} />}
           </p>
           {hasChanges && (
             <Button
@@ -99,7 +100,7 @@ export function ExchangeView({ workspace, exchange, number, isLast }: Props) {
               pressed={showsChanges}
               onClick={() => (exchange.showsChanges.value = !showsChanges)}
             >
-              <span class="wide-only">What changed</span>
+              What changed
             </Button>
           )}
         </div>

@@ -1,7 +1,7 @@
 import type { TokenChange } from "thumbwheel";
 
 /** The change in log-prob that gets the full tint, unless the reply has a larger one. */
-const STRONG = 0.2;
+const STRONG = 0.1;
 /** Below this share of the full tint a token is left unmarked, so that the large changes stand out. */
 const NOTICEABLE = 0.15;
 
@@ -34,7 +34,8 @@ function Token({ token: { text, change }, scale, isLast }: { token: TokenChange;
   );
 }
 
-export function TokenLegend() {
+export function TokenLegend({ tokens }: { tokens: readonly TokenChange[] }) {
+  if (tokens.every(({ change }) => Math.abs(change) < STRONG * NOTICEABLE)) return <>: these tokens barely moved</>;
   return (
     <span
       class="tokens legend"
