@@ -36,8 +36,8 @@ const SHARE_COOLING: f32 = 0.7;
 
 enum Rule {
     /// For the embedding and the norms' gains.
-    Adam(Adam),
-    Muon(Muon),
+    Adam(Box<Adam>),
+    Muon(Box<Muon>),
 }
 
 pub(super) struct Trainer {
@@ -59,9 +59,9 @@ impl Trainer {
             let draw = |_| if name.contains("norm") { 1.0 } else { rng.random_range(-bound..bound) };
             let initial = matrix((0..rows * cols).map(draw).collect(), [rows, cols], &device);
             rules.push(if name.contains("proj") {
-                Rule::Muon(Muon::new(&initial))
+                Rule::Muon(Muon::new(&initial).into())
             } else {
-                Rule::Adam(Adam::new(&initial))
+                Rule::Adam(Adam::new(&initial).into())
             });
             names_and_shapes.push((name.to_owned(), shape.to_vec()));
             weights.push(initial.clone());
