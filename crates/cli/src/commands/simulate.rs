@@ -131,7 +131,7 @@ fn report(number: usize, version: u32, prompt: &Prompt, round: &Round, output: &
         json!({"version": version, "note": note}),
         json!(metrics),
     ];
-    let line: serde_json::Map<_, _> = parts.iter().filter_map(Value::as_object).cloned().flatten().collect();
+    let line: serde_json::Map<_, _> = parts.iter().filter_map(Value::as_object).flat_map(Clone::clone).collect();
     output.print(&line, || {
         let replies: String = texts.iter().map(|text| format!("    | {}\n", text.replace('\n', "\n      "))).collect();
         let outcome = note.map_or_else(|| describe_metrics(&metrics), |note| format!("  {note}"));
