@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use half::{bf16, f16};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
-use thumbwheel_kernels::DeviceError;
-use thumbwheel_model::{Error, ModelConfig, Result};
+use thumbwheel_model::{DeviceError, Error, ModelConfig, Result};
 
 use crate::device::{BurnDevice, matrix};
 use crate::transformer::{Transformer, as_matrix};

@@ -1,8 +1,7 @@
 //! Opening one of Burn's devices, and moving numbers to and from it.
 
 use burn::tensor::{Device, Int, Tensor, TensorData, Transaction};
-use thumbwheel_kernels::DeviceError;
-use thumbwheel_model::{Error, Result};
+use thumbwheel_model::{DeviceError, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BurnDevice {

@@ -36,7 +36,7 @@ pub struct Loader {
 async fn open_gpu(accept_software: bool) -> Result<Gpu, DeviceError> {
     let gpu = Gpu::open().await?;
     if gpu.is_software() && !accept_software {
-        let cause = format!("{} is a software one, which is slower than the CPU", gpu.description());
+        let cause = format!("the only GPU, {}, is simulated in software and would be slower", gpu.description());
         return Err(DeviceError::Unavailable(cause));
     }
     gpu.choose_forms().await?;
@@ -48,18 +48,21 @@ impl Loader {
     pub async fn open(config: ModelConfig, backend: Backend) -> Result<Self> {
         let gpu = match backend {
             Backend::Gpu => Ok(open_gpu(true).await?),
-            Backend::Auto => open_gpu(false).await.map_err(|error| format!("Falling back to it: {error}.")),
-            Backend::Cpu => Err("You asked for it.".to_owned()),
+            Backend::Auto => open_gpu(false).await.map_err(|error| match error {
+                DeviceError::Unavailable(cause) => format!("because {cause}"),
+                fault => format!("because {fault}"),
+            }),
+            Backend::Cpu => Err("as you asked".to_owned()),
         };
         let (target, reason) = match gpu {
             Ok(gpu) => {
-                let why = if backend == Backend::Gpu { "You asked for it." } else { "It passed its self-test." };
-                let reason = format!("Running on the GPU: {}. {why}", gpu.description());
+                let why = if backend == Backend::Gpu { "as you asked" } else { "which passed its self-test" };
+                let reason = format!("Running on the GPU ({}), {why}.", gpu.description());
                 (Target::Gpu(Box::new(Checkpoint::new(gpu, &config))), reason)
             }
             Err(why) => {
                 let cpu = Cpu::new();
-                let reason = format!("Running on the CPU, with {}. {why}", cpu.instruction_set());
+                let reason = format!("Running on the CPU with {}, {why}.", cpu.instruction_set());
                 (Target::Cpu(Box::new(Checkpoint::new(cpu, &config))), reason)
             }
         };
