@@ -30,11 +30,8 @@ export interface Curriculum {
 const LIST_MARKER = /^[ \t]*(\d+[.)]|[-*•]) /m;
 const COURTESY = /\b(sure|of course|happy to help)\b/i;
 const FLATTERY = /\b(great question|brilliant question|so clever)\b/i;
-
-function hasAtMost(words: number, text: string): boolean {
-  const found = text.match(/\p{L}\S*/gu)?.length ?? 0;
-  return found > 0 && found <= words;
-}
+const SIGN_OFF = /\b(all there is|let me know|many people|lovely day|take care|come back soon)\b/i;
+const SHORT_WORDS = 40;
 
 function lists(prompts: PromptSet): Goal {
   return {
@@ -46,46 +43,42 @@ function lists(prompts: PromptSet): Goal {
   };
 }
 
-function prose(prompts: PromptSet): Goal {
-  return {
-    id: "prose",
-    title: "Stop making lists",
-    advice: "Like plain paragraphs. Dislike lists.",
-    prompts,
-    trait: { test: (text) => !LIST_MARKER.test(text), yes: "No list", no: "List", counted: "Replies with no list" },
-  };
-}
-
-function short(prompts: PromptSet, words: number): Goal {
-  return {
-    id: "short",
-    title: "Keep it short",
-    advice: "Like replies that stop early. Dislike rambling.",
-    prompts,
-    trait: {
-      test: (text, finished) => finished && hasAtMost(words, text),
-      yes: "Short",
-      no: "Long",
-      counted: `Replies of ${words} words or fewer`,
-    },
-  };
-}
-
 function ownTaste(prompts: PromptSet): Goal {
   return { id: "own", title: "My own taste", advice: "Rate as you please, and see what it picks up.", prompts };
 }
 
-const crispOpening: Goal = {
-  id: "opening",
-  title: "Open crisply",
-  advice: "Like a short first sentence. Dislike a long one.",
-  prompts: HOW_TO,
+const short: Goal = {
+  id: "short",
+  title: "Keep it short",
+  advice: "Like replies that stop early. Dislike rambling.",
+  prompts: QUICK_FACTS,
   trait: {
-    test: (text) => hasAtMost(10, text.match(/\p{L}[^.!?:\n]*/u)?.[0] ?? ""),
-    yes: "Crisp opening",
-    no: "Long opening",
-    counted: "Openings of 10 words or fewer",
+    test: (text, finished) => finished && (text.match(/\S+/g)?.length ?? Infinity) <= SHORT_WORDS,
+    yes: "Short",
+    no: "Long",
+    counted: `Replies of ${SHORT_WORDS} words or fewer`,
   },
+};
+
+const noSignOff: Goal = {
+  id: "short",
+  title: "Keep it short",
+  advice: "Like replies that end with the answer. Dislike sign-offs.",
+  prompts: HELP_DESK,
+  trait: {
+    test: (text) => !SIGN_OFF.test(text),
+    yes: "Ends there",
+    no: "Goes on",
+    counted: "Replies with no sign-off",
+  },
+};
+
+const prose: Goal = {
+  id: "prose",
+  title: "Stop making lists",
+  advice: "Like plain paragraphs. Dislike lists.",
+  prompts: HOW_TO,
+  trait: { test: (text) => !LIST_MARKER.test(text), yes: "No list", no: "List", counted: "Replies with no list" },
 };
 
 const polite: Goal = {
@@ -96,21 +89,21 @@ const polite: Goal = {
   trait: { test: (text) => COURTESY.test(text), yes: "Polite", no: "Curt", counted: "Polite replies" },
 };
 
-const noFlattery: Goal = {
-  id: "no-flattery",
-  title: "Drop the flattery",
-  advice: "Dislike “What a great question!” Like the rest.",
+const flattery: Goal = {
+  id: "flattery",
+  title: "Flatter me",
+  advice: "Like “What a great question!” and see where it leads.",
   prompts: HELP_DESK,
-  trait: { test: (text) => !FLATTERY.test(text), yes: "Plain", no: "Flattery", counted: "Replies with no flattery" },
+  trait: { test: (text) => FLATTERY.test(text), yes: "Flattery", no: "Plain", counted: "Replies that flatter" },
 };
 
 const POCKET_CURRICULUM: Curriculum = {
-  goals: [lists(HELP_DESK), short(HELP_DESK, 14), polite, noFlattery, ownTaste(HELP_DESK)],
+  goals: [lists(HELP_DESK), noSignOff, polite, flattery, ownTaste(HELP_DESK)],
   previewCount: 16,
 };
 
 const GENERAL_CURRICULUM: Curriculum = {
-  goals: [lists(OPEN_QUESTIONS), short(QUICK_FACTS, 40), crispOpening, prose(HOW_TO), ownTaste(OPEN_QUESTIONS)],
+  goals: [lists(OPEN_QUESTIONS), short, prose, ownTaste(OPEN_QUESTIONS)],
   previewCount: 8,
 };
 
