@@ -17,11 +17,13 @@ pub struct Model {
 
 impl Model {
     /// Drops old turns to leave `reply_room` tokens, or a quarter of the context if that is less. A last turn that is
-    /// too long for that may still take all but one token.
+    /// too long for that goes with no old turns, and may take all but one token.
     pub fn prompt(&self, messages: &[Message], reply_room: usize) -> Result<Vec<u32>> {
         let context = self.policy.config().context;
         match self.prompt_within(messages, context - reply_room.min(context / 4).max(1)) {
-            Err(thumbwheel_model::Error::ContextExceeded { .. }) => Ok(self.prompt_within(messages, context - 1)?),
+            Err(thumbwheel_model::Error::ContextExceeded { tokens, .. }) => {
+                Ok(self.prompt_within(messages, tokens.min(context - 1))?)
+            }
             prompt => Ok(prompt?),
         }
     }

@@ -188,6 +188,9 @@ fn old_turns_make_way_but_a_last_turn_past_the_context_is_refused() {
     let long = |role| Message::new(role, "password ".repeat(600));
     let alone = model.prompt(&[question()], 40).unwrap();
     assert_eq!(model.prompt(&[long(Role::User), long(Role::Assistant), question()], 40).unwrap(), alone);
+    let nearly_full = Message::new(Role::User, "7".repeat(420));
+    let after_a_turn = [question(), Message::new(Role::Assistant, PROBE), nearly_full.clone()];
+    assert_eq!(model.prompt(&after_a_turn, 128).unwrap(), model.prompt(&[nearly_full], 128).unwrap());
     assert_eq!(model.prompt(&[long(Role::User)], 40).unwrap_err().code(), "context_exceeded");
     assert_eq!(model.sequence(&[question()], &long(Role::User).content, true).unwrap_err().code(), "context_exceeded");
 }
