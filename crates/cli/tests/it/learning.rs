@@ -84,7 +84,7 @@ fn grpo_learns_from_a_command() {
     let answering = |reward| format!(r#"while read -r line; do {reward}; echo "{{\"reward\": $r}}"; done"#);
     let lists = answering(r#"case $line in *'\n1. '* | *'"1. '* | *'\n- '* | *'"- '*) r=1;; *) r=0;; esac"#);
     let in_turn = answering("r=$((1 - ${r:-0}))");
-    let words = "train teach --method grpo --steps 40 --max-tokens 24";
+    let words = "train teach --method grpo --steps 24 --max-tokens 24";
     assert_learns_lists(&setting(), words, &["--reward-cmd", &lists], &["--reward-cmd", &in_turn]);
 }
 
@@ -94,6 +94,6 @@ fn grpo_learns_from_the_reward_head_that_simulate_leaves() {
     for rater in ["lists", "no-lists"] {
         workspace.json(&format!("simulate --rater {rater} --out {rater} --max-tokens 24"), &[]);
     }
-    let words = "train teach --method grpo --steps 40 --max-tokens 24";
+    let words = "train teach --method grpo --steps 24 --max-tokens 24";
     assert_learns_lists(&workspace, words, &["--reward", "lists"], &["--reward", "no-lists"]);
 }

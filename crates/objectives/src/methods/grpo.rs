@@ -21,7 +21,7 @@ pub const METHOD: Method = Method {
     paper: "https://arxiv.org/abs/2402.03300",
     summary: "Samples a group of replies to each prompt and moves toward those that the reward scores highest.",
     takes: Takes::Prompts,
-    learning_rate: 5e-4,
+    learning_rate: 1.5e-3,
     settings: Settings { beta: 0.04, clip_epsilon: 0.2, ..Settings::ZERO },
     needs_mismatched: false,
     reference: Reference::Penalty,
