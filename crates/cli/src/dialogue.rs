@@ -71,6 +71,13 @@ impl Dialogue {
 
     /// `read` makes sense of the answer's line. If it cannot, the error shows the line and the `expected` shape.
     pub fn ask<T>(&mut self, question: &Value, expected: &str, read: impl FnOnce(&str) -> Option<T>) -> Result<T> {
+        if self.answers.try_recv().is_ok() {
+            // Taken for the next answer, it would shift every later one to the wrong reply.
+            bail!(
+                "the {} command printed more than one line for a line that it read. Log to standard error",
+                self.role
+            );
+        }
         // If it has gone, the missing answer says so.
         let _ = self.questions.as_ref().map(|questions| questions.send(format!("{question}\n")));
         let line = self.next_answer()?;

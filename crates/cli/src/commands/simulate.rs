@@ -9,12 +9,13 @@ use thumbwheel_learner::{
 };
 use thumbwheel_model::FullSpeed;
 use thumbwheel_objectives::Metrics;
+use thumbwheel_reward::RewardHead;
 
 use crate::input::{EVERYDAY_PROMPTS, Input, SystemPrompt, question};
 use crate::judges::{Patience, RaterCommand};
 use crate::model::{ModelArgs, pocket};
 use crate::numbers;
-use crate::output::{Output, count_bar};
+use crate::output::{Output, count_bar, note};
 use crate::training::{TrainingArgs, conclude, describe_metrics, method_names};
 
 #[derive(Args)]
@@ -78,6 +79,10 @@ impl Simulate {
         let session = Session::new(described.load().await?, options)?;
 
         let run = self.react(&session, &prompts, output).await;
+        let old_head = destination.folder.join(RewardHead::FILE_NAME);
+        if old_head.exists() && !session.status().reward_ready {
+            note(format_args!("these reactions fit no reward head, so {} is an earlier run's", old_head.display()));
+        }
         let export = async || Ok(session.export_adapter(&FullSpeed).await?);
         conclude(run, session.status().version > 0, &destination, export).await
     }
@@ -122,7 +127,9 @@ fn report(number: usize, version: u32, prompt: &Prompt, round: &Round, output: &
     // The clock stays out, so that a seed gives the same output.
     let mut metrics: Metrics = round.updates.iter().flat_map(|update| update.metrics.clone()).collect();
     metrics.remove("step_seconds");
-    let note = round.updates.iter().find_map(|update| update.note.as_deref());
+    // An answer can be several reactions, and one that taught speaks for those that did not.
+    let telling = round.updates.iter().max_by_key(|update| !update.changes.is_empty());
+    let note = telling.and_then(|update| update.note.as_deref());
     let question = question(&prompt.messages);
     let parts = [
         json!({"reaction": number, "prompt": question}),

@@ -77,6 +77,12 @@ fn a_command_that_dies_babbles_or_stalls_is_reported() {
 }
 
 #[test]
+fn a_command_that_answers_twice_is_stopped_before_its_answers_shift() {
+    let twice = r#"while read -r line; do echo '{"rating": "up"}'; echo '{"rating": "up"}'; done"#;
+    Workspace::new().refuses("simulate --max-tokens 8 --out out --rater-cmd", &[twice], "more than one line");
+}
+
+#[test]
 fn what_was_learnt_survives_a_rater_that_dies() {
     let (workspace, once) = (Workspace::new(), r#"read -r line; echo '{"rating": "up"}'"#);
     workspace.refuses("simulate --out cut --rater-cmd", &[once], "stopped early");

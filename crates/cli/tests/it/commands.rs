@@ -121,6 +121,15 @@ fn each_line_that_a_rater_is_asked_is_one_reaction() {
 }
 
 #[test]
+fn gpu_and_burn_write_what_cpu_writes() {
+    let reply = |backend| {
+        let words = format!("generate --prompt Hello --max-tokens 4 --seed 1 --backend {backend}");
+        column(&Workspace::new().json(&words, &[]), "token_ids")
+    };
+    assert_eq!([reply("gpu"), reply("burn")], [reply("cpu"), reply("cpu")]);
+}
+
+#[test]
 fn a_closed_pipe_ends_generating_but_not_training() {
     let workspace = with_pairs();
     for words in ["generate --prompt Hello --n 1000000000", "train pairs --method sft --out out"] {

@@ -1,4 +1,4 @@
-//! The program as a user runs it, on the pocket model and the `cpu` backend.
+//! The program as a user runs it, on the pocket model and, unless a test says otherwise, the `cpu` backend.
 
 mod bad_input;
 mod commands;

@@ -45,7 +45,7 @@ impl Workspace {
         let mut command = Command::new(env!("CARGO_BIN_EXE_thumbwheel"));
         command.current_dir(self.folder.path()).args(words.split(' ')).args(more);
         if !words.starts_with("methods") {
-            command.args(["--backend", "cpu", "--threads", "1"]);
+            command.args(["--threads", "1"]).args((!words.contains("--backend")).then_some("--backend=cpu"));
             command.args((!words.contains("--model")).then_some("--model=pocket"));
         }
         for name in ["HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_ENDPOINT", "HF_TOKEN"] {
