@@ -115,7 +115,7 @@ export async function openKit(t: TestContext, backend: Backend = "cpu"): Promise
 }
 
 /** A kit whose workers run `prelude` before anything else. */
-export async function openKitWith(t: TestContext, prelude: () => void): Promise<Kit> {
+export async function openKitWith(t: TestContext, prelude: () => void, backend: Backend = "cpu"): Promise<Kit> {
   const worker = `${TSX_HELPERS}; (${prelude})();\n${readFileSync(join(PACKAGE_DIST, "worker.js"), "utf8")}`;
   const files = sirv(PACKAGE_DIST);
   const server = await listen((request, response) => {
@@ -124,7 +124,7 @@ export async function openKitWith(t: TestContext, prelude: () => void): Promise<
     else files(request, response);
   });
   t.after(() => server.close());
-  return loadKit(await newPage(t, "cpu"), "cpu", server.url);
+  return loadKit(await newPage(t, backend), backend, server.url);
 }
 
 export function inWorker(page: Page, action: () => void): Promise<void> {

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { BACKENDS } from "./harness.ts";
-import { inWorker, openKit } from "./kit.ts";
+import { inWorker, openKit, openKitWith } from "./kit.ts";
 
 for (const backend of BACKENDS) {
   test(`DPO widens the margin of a preference on ${backend}`, async (t) => {
@@ -77,6 +77,22 @@ test('"auto" passes over a software GPU, and says so', async (t) => {
   });
   assert.equal(backend, "cpu");
   assert.match(reason, /software/i);
+});
+
+/** Passes for a graphics card, and computes nothing without a word of complaint. */
+function brokenDriver(): void {
+  Object.defineProperty(GPUAdapterInfo.prototype, "isFallbackAdapter", { value: false });
+  GPUComputePassEncoder.prototype.dispatchWorkgroups = () => {};
+}
+
+test('"auto" falls back from a GPU that fails its self-test, and "gpu" refuses it', async (t) => {
+  const kit = await openKitWith(t, brokenDriver, "gpu");
+  const seen = await kit.evaluate(async ({ open, code }) => {
+    const { backend, backendReason } = await open({ backend: "auto" });
+    return { backend, backendReason, forced: await code(open()) };
+  });
+  assert.deepEqual([seen.backend, seen.forced], ["cpu", "device_failed"]);
+  assert.match(seen.backendReason, /self-test/);
 });
 
 /** The next use of the device destroys it. */

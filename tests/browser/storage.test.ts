@@ -36,6 +36,19 @@ test("a reload keeps scores, history and settings exactly", async (t) => {
   assert.deepEqual(await reopen(), { state: taught, pending: 0, warned: [] });
 });
 
+test("the first stored reaction asks the browser to keep the profile, once", async (t) => {
+  const { kit } = await openKit(t);
+  const asked = await kit.evaluate(async ({ open, teach }) => {
+    let count = 0;
+    navigator.storage.persist = async () => ++count > 0;
+    const trainer = await open({ storage: "mine" });
+    const before = count;
+    await teach(trainer);
+    return [before, count];
+  });
+  assert.deepEqual(asked, [0, 1]);
+});
+
 test("a damaged checkpoint is rebuilt from the log, to the same adapter", async (t) => {
   const { kit, taught, reopen } = await taughtThenReloaded(t);
   await kit.evaluate(({ flipStoredBit }, database) => flipStoredBit(database, "checkpoints", "pocket"), DATABASE);

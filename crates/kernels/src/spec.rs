@@ -50,6 +50,7 @@ pub struct Grain {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counters {
     pub dispatches: u64,
+    pub submissions: u64,
     pub readbacks: u64,
     pub allocations: u64,
 }

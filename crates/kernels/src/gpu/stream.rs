@@ -190,6 +190,7 @@ impl Stream {
         }
         then(&mut encoder);
         self.queue.submit([encoder.finish()]);
+        recording.counters.submissions += 1;
         recording.commands.clear();
         recording.params.clear();
         recording.unsubmitted_work = 0;

@@ -24,6 +24,16 @@ fn the_self_test_passes_in_both_forms() {
 }
 
 #[test]
+fn a_long_run_of_calls_is_submitted_in_short_jobs() {
+    let gpu = gpu(Form::BarrierFree);
+    let (one, mut total) = (gpu.upload(&[1.0], 1, 1), gpu.zeros(1, 1));
+    (0..1000).for_each(|_| gpu.add_squares(&one, &mut total));
+    assert_eq!(block_on(gpu.read(&[&total])).unwrap(), [[1000.0]]);
+    let counters = gpu.counters().unwrap();
+    assert!(counters.dispatches <= 96 * counters.submissions, "{counters:?}");
+}
+
+#[test]
 fn a_matrix_past_the_binding_limit_is_split_by_rows() {
     // 128 MiB hold 32,640 of these rows. Only the 50 around that boundary are filled; the rest are zeros.
     let (rows, cols, filled) = (32_761, 1025, 32_620..32_670);
