@@ -19,7 +19,7 @@ pub const METHOD: Method = Method {
     paper: "https://arxiv.org/abs/2404.04656",
     summary: "Makes liked replies more likely and disliked ones less, from single reactions.",
     takes: Takes::Ratings,
-    learning_rate: 5e-4,
+    learning_rate: 7e-4,
     settings: Settings { beta: 0.3, sft_weight: 1.0, ..Settings::ZERO },
     needs_mismatched: false,
     reference: Reference::Essential,
