@@ -42,8 +42,8 @@ macro_rules! for_row_tiles {
 #[inline(always)]
 pub unsafe fn project<V: Simd, E: Element, const M: usize, const N: usize>(mut out: ViewMut, x: View, w: View) {
     unsafe {
-        if x.rows == 1 {
-            // One row is bound by memory, and eight streams of weights keep more reads in flight.
+        // One row is bound by memory. With no prefetch instruction, eight streams of weights keep more reads in flight.
+        if x.rows == 1 && !cfg!(target_arch = "x86_64") {
             project_rows::<V, E, 1, 8>(&mut out, x, w, 0);
             return;
         }
