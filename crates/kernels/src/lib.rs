@@ -1,10 +1,11 @@
 //! The transformer's operations behind one trait, in WGSL ([`Gpu`]) and in SIMD ([`Cpu`]).
 //!
 //! Tensors are row-major f32 matrices, one row a token. Token ids travel in them too: f32 holds every id below 2²⁴
-//! exactly, so a sampled token feeds the next step without leaving the device. Weights stay as published.
+//! exactly, so a sampled token feeds the next step without leaving the device. Weights stay packed.
 
 mod cpu;
 mod gpu;
+pub mod int8;
 pub mod noise;
 mod spec;
 
@@ -34,7 +35,7 @@ pub enum DeviceError {
 #[expect(async_fn_in_trait, reason = "devices are used from one thread")]
 pub trait Kernels: Sized + 'static {
     type Tensor: Shaped;
-    /// Frozen weights, `[outputs, inputs]`, in their published format.
+    /// Frozen weights, `[outputs, inputs]`, as published or in 8 bits.
     type Matrix: Shaped;
     /// A list of [`Row`]s on the device.
     type Layout;
@@ -43,6 +44,10 @@ pub trait Kernels: Sized + 'static {
     fn grain(&self) -> Grain;
     /// Running totals, on a device that has such costs.
     fn counters(&self) -> Option<Counters>;
+    /// Starts timing every kernel, which may slow them.
+    fn start_profile(&self);
+    /// Stops timing, and gives the totals since the start.
+    async fn finish_profile(&self) -> Result<Vec<KernelTime>, DeviceError>;
 
     fn zeros(&self, rows: usize, cols: usize) -> Self::Tensor;
     fn upload(&self, values: &[f32], rows: usize, cols: usize) -> Self::Tensor;
@@ -52,8 +57,15 @@ pub trait Kernels: Sized + 'static {
     /// Called between slices of work. Waits if the device has fallen far behind, so that urgent work never queues long.
     async fn settle(&self) -> Result<(), DeviceError>;
 
-    fn matrix(&self, format: Format, rows: usize, cols: usize) -> Result<Self::Matrix, DeviceError>;
-    /// Fills whole rows, from `first_row` on, with little-endian values in the matrix's format.
+    /// For weights that arrive in `format`, and are kept as `precision` says.
+    fn matrix(
+        &self,
+        format: Format,
+        precision: Precision,
+        rows: usize,
+        cols: usize,
+    ) -> Result<Self::Matrix, DeviceError>;
+    /// Fills whole rows, from `first_row` on, with little-endian values in the format that it was made for.
     fn write_rows(&self, matrix: &mut Self::Matrix, first_row: usize, bytes: &[u8]);
 
     /// `result[i] = source[rows[i]]`.

@@ -36,6 +36,15 @@ impl Format {
     }
 }
 
+/// How a device keeps frozen weights.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Precision {
+    #[default]
+    Published,
+    /// As [`crate::int8::quantize`] rounds them.
+    Int8,
+}
+
 /// Sizes of work that keep a device busy without making anyone wait long.
 #[derive(Clone, Copy, Debug)]
 pub struct Grain {
@@ -53,6 +62,19 @@ pub struct Counters {
     pub submissions: u64,
     pub readbacks: u64,
     pub allocations: u64,
+    /// The device's buffers now, including those kept for reuse.
+    pub held_bytes: u64,
+}
+
+/// One kernel's totals in a profile.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct KernelTime {
+    pub name: String,
+    pub calls: u64,
+    pub seconds: f64,
+    /// What it must read and write, counting each operand once a call.
+    pub bytes: u64,
+    pub flops: u64,
 }
 
 /// Where one token stands in its sequence and in the KV cache.

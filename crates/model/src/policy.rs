@@ -1,7 +1,7 @@
 //! What a backend offers: sampling, one log-prob a reply token, and steps along slopes for those log-probs.
 
 use async_trait::async_trait;
-use thumbwheel_kernels::{AdamStep, Counters};
+use thumbwheel_kernels::{AdamStep, Counters, KernelTime};
 
 use crate::{Adapter, Error, ModelConfig, Result};
 
@@ -111,6 +111,12 @@ pub trait Policy {
     fn backend(&self) -> &'static str;
     fn config(&self) -> &ModelConfig;
     fn counters(&self) -> Option<Counters>;
+    /// Starts timing every kernel, on a backend that has kernels of ours.
+    fn start_profile(&self) {}
+    /// Stops timing, and gives the totals since the start.
+    async fn finish_profile(&self) -> Result<Vec<KernelTime>> {
+        Ok(Vec::new())
+    }
 
     /// Makes `adapter` both the committed and the working one, and starts the optimiser afresh. Until the first
     /// call, all [`Weights`] are the base model's and nothing can be trained.

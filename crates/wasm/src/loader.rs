@@ -48,7 +48,10 @@ impl Loader {
             "cpu" => Backend::Cpu,
             other => return Err(Error::Input(format!("the backend must be auto, gpu or cpu, not {other:?}")).into()),
         };
-        Ok(Self { inner: thumbwheel_model::Loader::open(ModelConfig::parse(&config)?, backend).await?, config })
+        Ok(Self {
+            inner: thumbwheel_model::Loader::open(ModelConfig::parse(&config)?, backend, Default::default()).await?,
+            config,
+        })
     }
 
     #[wasm_bindgen(getter, unchecked_return_type = "\"gpu\" | \"cpu\"")]

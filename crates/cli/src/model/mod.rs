@@ -115,7 +115,7 @@ impl Described {
     }
 
     async fn stream_weights(&mut self, backend: Backend) -> Result<Rc<dyn Policy>> {
-        let mut loader = Loader::open(self.config.clone(), backend).await?;
+        let mut loader = Loader::open(self.config.clone(), backend, Default::default()).await?;
         if self.backend == BackendName::Auto {
             note(loader.reason());
         }

@@ -45,6 +45,12 @@ impl Cpu {
         Routines::available().into_iter().map(|routines| Self { routines }).collect()
     }
 
+    /// Says that this engine runs relaxed SIMD, which Wasm code cannot find out for itself.
+    #[cfg(target_arch = "wasm32")]
+    pub fn allow_relaxed_simd() {
+        routines::RELAXED_SIMD.store(true, std::sync::atomic::Ordering::Relaxed);
+    }
+
     pub fn instruction_set(&self) -> &'static str {
         self.routines.name
     }
@@ -62,6 +68,12 @@ impl Kernels for Cpu {
 
     fn counters(&self) -> Option<Counters> {
         None
+    }
+
+    fn start_profile(&self) {}
+
+    async fn finish_profile(&self) -> Result<Vec<crate::KernelTime>, DeviceError> {
+        Ok(Vec::new())
     }
 
     fn zeros(&self, rows: usize, cols: usize) -> Tensor {
@@ -86,7 +98,13 @@ impl Kernels for Cpu {
         Ok(())
     }
 
-    fn matrix(&self, format: Format, rows: usize, cols: usize) -> Result<Matrix, DeviceError> {
+    fn matrix(
+        &self,
+        format: Format,
+        _precision: crate::Precision,
+        rows: usize,
+        cols: usize,
+    ) -> Result<Matrix, DeviceError> {
         Matrix::zeros(format, rows, cols)
     }
 

@@ -7,6 +7,9 @@ use super::view::{View, ViewMut};
 use super::{simd, tiles};
 use crate::Format;
 
+#[cfg(target_arch = "wasm32")]
+pub static RELAXED_SIMD: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+
 type Product = unsafe fn(ViewMut, View, View);
 
 /// Only [`Routines::available`] makes these, which is what makes calling them safe.

@@ -7,7 +7,7 @@ use web_time::Instant;
 use super::Gpu;
 use super::memory::Tensor;
 use super::shaders::{Kernel, Shader};
-use crate::{Activation, Attention, DeviceError, Format, Kernels, Linear, Row};
+use crate::{Activation, Attention, DeviceError, Format, Kernels, Linear, Precision, Row};
 
 /// One warp or SIMD group on most GPUs, where a barrier then costs almost nothing.
 const TEAM: usize = 32;
@@ -62,7 +62,7 @@ impl Gpu {
     /// Times work of the default model's shapes. Nothing else should be using the device.
     async fn fastest_forms(&self) -> Result<Forms, DeviceError> {
         let (hidden, heads, kv_heads, head_dim, slots) = (576, 9, 3, 64, 256);
-        let weights = self.matrix(Format::Bf16, 1536, hidden)?;
+        let weights = self.matrix(Format::Bf16, Precision::Published, 1536, hidden)?;
         let layer = Linear { activation: Activation::Identity, weights: &weights, bias: None, lora: None };
         let (one_row, many_rows) = (self.zeros(1, hidden), self.zeros(128, hidden));
 

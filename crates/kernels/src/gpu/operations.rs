@@ -48,7 +48,13 @@ impl Kernels for Gpu {
     }
 
     fn counters(&self) -> Option<Counters> {
-        Some(self.stream.counters())
+        Some(Counters { held_bytes: self.stream.held_bytes() as u64, ..self.stream.counters() })
+    }
+
+    fn start_profile(&self) {}
+
+    async fn finish_profile(&self) -> Result<Vec<crate::KernelTime>, DeviceError> {
+        Ok(Vec::new())
     }
 
     fn zeros(&self, rows: usize, cols: usize) -> Tensor {
@@ -84,7 +90,13 @@ impl Kernels for Gpu {
         self.stream.settle().await
     }
 
-    fn matrix(&self, format: Format, rows: usize, cols: usize) -> Result<Matrix, DeviceError> {
+    fn matrix(
+        &self,
+        format: Format,
+        _precision: crate::Precision,
+        rows: usize,
+        cols: usize,
+    ) -> Result<Matrix, DeviceError> {
         self.new_matrix(format, rows, cols)
     }
 

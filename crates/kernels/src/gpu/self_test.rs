@@ -3,7 +3,7 @@
 use super::Gpu;
 use crate::{
     Activation, AdamStep, Attention, AttentionPass, Cpu, DeviceError, Format, HEAD_STATS, Head, HeadState, Kernels,
-    Linear, Lora, LoraPair, Moments, Norm, Row, noise,
+    Linear, Lora, LoraPair, Moments, Norm, Precision, Row, noise,
 };
 
 const TOLERANCE: f32 = 2e-3;
@@ -19,7 +19,7 @@ fn values(seed: u32, count: usize) -> Vec<f32> {
 /// Takes `rows` tokens through a toy block and back. Returns each stage's name and result.
 async fn trial<K: Kernels>(device: &K, rows: usize) -> Result<Vec<(&'static str, Vec<f32>)>, DeviceError> {
     let random = |seed, rows, cols| device.upload(&values(seed, rows * cols), rows, cols);
-    let mut weights = device.matrix(Format::Bf16, QKV, HIDDEN)?;
+    let mut weights = device.matrix(Format::Bf16, Precision::Published, QKV, HIDDEN)?;
     let packed = values(0, QKV * HIDDEN).into_iter().flat_map(|value| half::bf16::from_f32(value).to_le_bytes());
     device.write_rows(&mut weights, 0, &packed.collect::<Vec<u8>>());
     let ids: Vec<u32> = (0..rows as u32).collect();

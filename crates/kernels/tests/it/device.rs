@@ -3,7 +3,7 @@
 use pollster::block_on;
 use thumbwheel_kernels::{
     Activation, Attention, DeviceError, Form, Format, Gpu, HEAD_STATS, Head, HeadState, Kernels, Linear, Lora,
-    LoraPair, Norm, Row,
+    LoraPair, Norm, Precision, Row,
 };
 
 use crate::support::{Device, encode, gpu, seeded, weights};
@@ -39,7 +39,7 @@ fn a_matrix_past_the_binding_limit_is_split_by_rows() {
     let (rows, cols, filled) = (32_761, 1025, 32_620..32_670);
     let (gpu, rng) = (gpu(Form::BarrierFree), &mut seeded(0));
     let values = weights(rng, Format::F32, filled.len(), cols);
-    let mut matrix = gpu.matrix(Format::F32, rows, cols).unwrap();
+    let mut matrix = gpu.matrix(Format::F32, Precision::Published, rows, cols).unwrap();
     gpu.write_rows(&mut matrix, filled.start, &encode(Format::F32, &values.values));
     assert!(gpu.held_bytes() > 128 * MIB);
     let widened = |narrow: &Table| {
@@ -98,7 +98,7 @@ fn more_workgroups_than_one_dimension_holds() {
 #[test]
 fn decoding_allocates_nothing_and_takes_five_dispatches_a_block() {
     let gpu = gpu(Form::BarrierFree);
-    let matrix = |rows, cols| gpu.matrix(Format::Bf16, rows, cols).unwrap();
+    let matrix = |rows, cols| gpu.matrix(Format::Bf16, Precision::Published, rows, cols).unwrap();
     let [table, qkv, out, gate_up, down] =
         [(50, 32), (64, 32), (32, 32), (96, 32), (32, 48)].map(|(r, c)| matrix(r, c));
     let (gain, rotary, mut cache) = (gpu.zeros(1, 32), gpu.zeros(64, 16), gpu.zeros(64, 32));
@@ -145,7 +145,7 @@ fn idle_memory_is_bounded_whatever_the_shapes() {
     let gpu = gpu(Form::BarrierFree);
     for mebibytes in (1..=64).step_by(3) {
         drop(gpu.zeros(mebibytes, MIB / 4));
-        drop(gpu.matrix(Format::F32, 4, MIB).unwrap());
+        drop(gpu.matrix(Format::F32, Precision::Published, 4, MIB).unwrap());
         gpu.get(&gpu.zeros(1, 1));
         assert!(gpu.held_bytes() <= 257 * MIB, "{} MiB are held", gpu.held_bytes() / MIB);
     }
@@ -162,7 +162,7 @@ fn a_tensor_past_the_limit_fails_only_what_depends_on_it() {
         assert!(matches!(&error, DeviceError::OutOfMemory(cause) if cause.starts_with("129 MiB")), "{error}");
     }
     assert!(matches!(block_on(gpu.read(&[&gpu.zeros(1 << 30, 1 << 30)])), Err(DeviceError::OutOfMemory(_))));
-    assert!(matches!(gpu.matrix(Format::F32, 1, 64 * MIB), Err(DeviceError::OutOfMemory(_))));
+    assert!(matches!(gpu.matrix(Format::F32, Precision::Published, 1, 64 * MIB), Err(DeviceError::OutOfMemory(_))));
     drop(total);
     gpu.assert_holds(&gpu.zeros(1, 1), &Table::zeros(1, 1));
 }

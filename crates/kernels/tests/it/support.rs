@@ -6,7 +6,7 @@ use half::{bf16, f16};
 use pollster::block_on;
 use rand::{Rng, SeedableRng};
 pub use rand_pcg::Pcg64;
-use thumbwheel_kernels::{Form, Format, Forms, Gpu, Kernels, Shaped};
+use thumbwheel_kernels::{Form, Format, Forms, Gpu, Kernels, Precision, Shaped};
 
 use crate::table::Table;
 
@@ -63,7 +63,7 @@ pub trait Device: Kernels {
 
     /// Writes a few rows at a time, as a download does.
     fn put_matrix(&self, format: Format, table: &Table) -> Self::Matrix {
-        let mut matrix = self.matrix(format, table.rows, table.cols).unwrap();
+        let mut matrix = self.matrix(format, Precision::Published, table.rows, table.cols).unwrap();
         for (index, rows) in table.values.chunks(37 * table.cols).enumerate() {
             self.write_rows(&mut matrix, 37 * index, &encode(format, rows));
         }

@@ -14,7 +14,9 @@ fn pocket(id: &str) -> Model {
     let read =
         |name: &str| std::fs::read(format!("{}/../../models/pocket/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
     let text = |name: &str| String::from_utf8(read(name)).unwrap();
-    let mut loader = block_on(Loader::open(ModelConfig::parse(&text("config.json")).unwrap(), Backend::Cpu)).unwrap();
+    let mut loader =
+        block_on(Loader::open(ModelConfig::parse(&text("config.json")).unwrap(), Backend::Cpu, Default::default()))
+            .unwrap();
     block_on(loader.push(&read("model.safetensors"))).unwrap();
     let codec = ChatCodec::new(&TextFiles {
         tokenizer: &text("tokenizer.json"),

@@ -17,7 +17,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use async_trait::async_trait;
-use thumbwheel_kernels::{Activation, Counters, Format, Grain, Kernels, Linear};
+use thumbwheel_kernels::{Activation, Counters, Format, Grain, KernelTime, Kernels, Linear, Precision};
 
 use self::kv_cache::KvCache;
 use self::lora::{Adam, DeviceAdapter};
@@ -171,6 +171,14 @@ impl<K: Kernels> Policy for Engine<K> {
         self.kernels.counters()
     }
 
+    fn start_profile(&self) {
+        self.kernels.start_profile();
+    }
+
+    async fn finish_profile(&self) -> Result<Vec<KernelTime>> {
+        Ok(self.kernels.finish_profile().await?)
+    }
+
     fn set_adapter(&self, adapter: &Adapter) -> Result<()> {
         adapter.check(&self.config)?;
         self.set_working(DeviceAdapter::upload(&self.kernels, adapter));
@@ -256,7 +264,7 @@ impl<K: Kernels> Policy for Engine<K> {
         if features.is_empty() {
             return Ok(Vec::new());
         }
-        let mut matrix = self.kernels.matrix(Format::F32, 1, weights.len())?;
+        let mut matrix = self.kernels.matrix(Format::F32, Precision::Published, 1, weights.len())?;
         self.kernels.write_rows(&mut matrix, 0, bytemuck::cast_slice(weights));
         let layer = Linear { activation: Activation::Identity, weights: &matrix, bias: None, lora: None };
         let features = self.kernels.upload(&features.concat(), features.len(), weights.len());

@@ -44,7 +44,8 @@ fn file(tensors: &Tensors) -> Vec<u8> {
 }
 
 fn load(file: &[u8], piece: usize, budgets: Budgets) -> Result<Engine<Cpu>> {
-    let (mut checkpoint, mut stream) = (Checkpoint::new(Cpu::new(), &config()), SafetensorsStream::default());
+    let (mut checkpoint, mut stream) =
+        (Checkpoint::new(Cpu::new(), &config(), Precision::Published), SafetensorsStream::default());
     file.chunks(piece).try_for_each(|bytes| stream.push(bytes, &mut checkpoint))?;
     stream.end()?;
     let (kernels, weights) = checkpoint.finish(&config())?;

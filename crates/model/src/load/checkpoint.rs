@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use safetensors::Dtype;
 use safetensors::tensor::TensorInfo;
-use thumbwheel_kernels::{Format, Kernels};
+use thumbwheel_kernels::{Format, Kernels, Precision};
 
 use super::stream::Sink;
 use crate::engine::weights::{BlockWeights, LAYERS, LayerWeights, ModelWeights};
@@ -75,6 +75,7 @@ fn widths(layer: &[Projection], config: &ModelConfig) -> Vec<usize> {
 /// Weights on their way to a device.
 pub struct Checkpoint<K: Kernels> {
     pub kernels: K,
+    precision: Precision,
     wanted: BTreeMap<String, Wanted>,
     matrices: HashMap<String, (Format, K::Matrix)>,
     vectors: HashMap<String, Vec<f32>>,
@@ -102,9 +103,10 @@ impl<K: Kernels> Sink for Checkpoint<K> {
             match self.matrices.get(&stack.name) {
                 Some((others, _)) if *others == format => {}
                 Some(_) => return Err(Error::Unsupported(format!("{name} is of another type than its neighbours"))),
-                None => drop(
-                    self.matrices.insert(stack.name.clone(), (format, self.kernels.matrix(format, stack.rows, cols)?)),
-                ),
+                None => {
+                    let matrix = self.kernels.matrix(format, self.precision, stack.rows, cols)?;
+                    self.matrices.insert(stack.name.clone(), (format, matrix));
+                }
             }
         }
         Ok(Some(cols * format.bytes()))
@@ -123,13 +125,13 @@ impl<K: Kernels> Sink for Checkpoint<K> {
 }
 
 impl<K: Kernels> Checkpoint<K> {
-    pub fn new(kernels: K, config: &ModelConfig) -> Self {
-        Self { kernels, wanted: wanted_tensors(config), matrices: HashMap::new(), vectors: HashMap::new() }
+    pub fn new(kernels: K, config: &ModelConfig, precision: Precision) -> Self {
+        Self { kernels, precision, wanted: wanted_tensors(config), matrices: HashMap::new(), vectors: HashMap::new() }
     }
 
     /// Every file must have ended whole.
     pub fn finish(self, config: &ModelConfig) -> Result<(K, ModelWeights<K>)> {
-        let Self { kernels, wanted, mut matrices, vectors } = self;
+        let Self { kernels, wanted, mut matrices, vectors, .. } = self;
         let mut missing = wanted.iter().filter(|(_, wanted)| wanted.format.is_none());
         if let Some((name, _)) = missing.next() {
             return Err(Error::Corrupt(format!("the weights lack {name}, and {} more tensors", missing.count())));

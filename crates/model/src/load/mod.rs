@@ -5,7 +5,7 @@ pub(crate) mod stream;
 
 use std::rc::Rc;
 
-use thumbwheel_kernels::{Cpu, DeviceError, Gpu, Kernels};
+use thumbwheel_kernels::{Cpu, DeviceError, Gpu, Kernels, Precision};
 
 use self::checkpoint::Checkpoint;
 use self::stream::SafetensorsStream;
@@ -45,7 +45,7 @@ async fn open_gpu(accept_software: bool) -> Result<Gpu, DeviceError> {
 }
 
 impl Loader {
-    pub async fn open(config: ModelConfig, backend: Backend) -> Result<Self> {
+    pub async fn open(config: ModelConfig, backend: Backend, precision: Precision) -> Result<Self> {
         let gpu = match backend {
             Backend::Gpu => Ok(open_gpu(true).await?),
             Backend::Auto => open_gpu(false).await.map_err(|error| match error {
@@ -58,12 +58,12 @@ impl Loader {
             Ok(gpu) => {
                 let why = if backend == Backend::Gpu { "as you asked" } else { "which passed its self-test" };
                 let reason = format!("Running on the GPU ({}), {why}.", gpu.description());
-                (Target::Gpu(Box::new(Checkpoint::new(gpu, &config))), reason)
+                (Target::Gpu(Box::new(Checkpoint::new(gpu, &config, precision))), reason)
             }
             Err(why) => {
                 let cpu = Cpu::new();
                 let reason = format!("Running on the CPU with {}, {why}.", cpu.instruction_set());
-                (Target::Cpu(Box::new(Checkpoint::new(cpu, &config))), reason)
+                (Target::Cpu(Box::new(Checkpoint::new(cpu, &config, precision))), reason)
             }
         };
         Ok(Self { config, target, reason, file: None })

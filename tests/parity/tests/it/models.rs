@@ -58,7 +58,7 @@ pub async fn open_policy(folder: &Path, backend: &str) -> Rc<dyn Policy> {
 }
 
 async fn load(config: ModelConfig, shards: &[&[u8]], backend: Backend) -> thumbwheel_model::Result<Rc<dyn Policy>> {
-    let mut loader = Loader::open(config, backend).await?;
+    let mut loader = Loader::open(config, backend, Default::default()).await?;
     for shard in shards {
         for chunk in shard.chunks(CHUNK) {
             loader.push(chunk).await?;
