@@ -99,6 +99,16 @@ pub trait Kernels: Sized + 'static {
         d_out: &Self::Tensor,
         d_lora: &mut LoraPair<Self::Tensor>,
     ) -> Self::Tensor;
+    /// [`Self::linear_backward`] where nothing below learns, so that the gradient for `h` need not be computed.
+    fn lora_backward(
+        &self,
+        x: &Self::Tensor,
+        layer: &Linear<Self>,
+        d_out: &Self::Tensor,
+        d_lora: &mut LoraPair<Self::Tensor>,
+    ) {
+        self.linear_backward(x, layer, d_out, d_lora);
+    }
 
     /// Normalises and rotates the q and k of `qkv` (rows of `q | k | v`), stores each row's `k | v` at its slot of
     /// `cache`, then attends over each row's spans. Returns `[rows, heads · head_dim]`.

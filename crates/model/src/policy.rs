@@ -55,7 +55,7 @@ pub struct Sampling {
     pub max_tokens: usize,
     pub end_tokens: Vec<u32>,
     pub weights: Weights,
-    /// Part of a conversation, whose KV cache is kept apart so that other sampling does not evict it.
+    /// Part of a conversation, whose keys and values are kept for its next turn, whatever other work comes between.
     pub conversation: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Results of the frozen weights, kept for as long as a budget of bytes allows.
+//! Results for whole sequences, kept on the host for as long as a budget of bytes allows.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;

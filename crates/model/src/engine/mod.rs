@@ -2,26 +2,31 @@
 
 mod batch;
 mod block;
-mod kv_cache;
+mod features;
 mod lora;
 mod memo;
 mod packing;
+mod row_memo;
 mod sampling;
+mod scoring;
 #[cfg(test)]
 mod tests;
 mod training;
 mod trunk;
+mod version;
 pub mod weights;
+mod workspace;
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use async_trait::async_trait;
 use thumbwheel_kernels::{Activation, Counters, Format, Grain, KernelTime, Kernels, Linear, Precision};
 
-use self::kv_cache::KvCache;
+use self::features::Unread;
 use self::lora::{Adam, DeviceAdapter};
 use self::memo::Memo;
+use self::version::Version;
 use self::weights::ModelWeights;
 use crate::{
     Adapter, Error, ModelConfig, OnToken, Optimizer, Pace, Policy, Result, SampleRequest, Sampled, Sampling, Sequence,
@@ -34,37 +39,30 @@ pub struct Budgets {
     pub grain: Grain,
     /// A larger batch is cut into micro-batches.
     pub rows_per_pass: usize,
-    /// Activations past this are computed again on the way back.
-    pub activation_bytes: usize,
+    /// Rows whose keys and values are kept. A conversation that is longer is kept whole.
+    pub context_rows: usize,
+    /// For the trunk's kept output. Kept scores and features each get a fraction of as much.
     pub trunk_bytes: usize,
+    /// For all kept rows and a step's tape. Activations that do not fit are computed again on the way back.
+    pub step_bytes: usize,
 }
 
 impl Budgets {
+    /// A tab trains on 512 tokens within 250 MB beside the weights; the tokenizer and the adapter's copies take what
+    /// these leave. A process has more to spare.
     pub fn new(grain: Grain) -> Self {
-        // A tab should stay well under a gigabyte; a process has more to spare.
-        let roomier = if cfg!(target_arch = "wasm32") { 1 } else { 8 };
-        let bytes = roomier * (64 << 20);
-        Self { grain, rows_per_pass: roomier * 2048, activation_bytes: bytes, trunk_bytes: bytes }
-    }
-}
-
-/// The weights that one call runs on. It keeps them alive, whatever is committed meanwhile.
-struct Version<K: Kernels> {
-    /// 0 for the base model.
-    id: u64,
-    adapter: Option<Rc<DeviceAdapter<K>>>,
-    trunk_depth: usize,
-}
-
-impl<K: Kernels> Clone for Version<K> {
-    fn clone(&self) -> Self {
-        Self { adapter: self.adapter.clone(), ..*self }
-    }
-}
-
-impl<K: Kernels> Version<K> {
-    fn trainable(&self) -> Result<&DeviceAdapter<K>> {
-        self.adapter.as_deref().ok_or_else(|| Error::InvalidInput("the model has no adapter yet".into()))
+        match cfg!(target_arch = "wasm32") {
+            true => {
+                Self { grain, rows_per_pass: 2048, context_rows: 640, trunk_bytes: 36 << 20, step_bytes: 140 << 20 }
+            }
+            false => Self {
+                grain,
+                rows_per_pass: 16_384,
+                context_rows: 4096,
+                trunk_bytes: 512 << 20,
+                step_bytes: 1536 << 20,
+            },
+        }
     }
 }
 
@@ -75,16 +73,14 @@ pub struct Engine<K: Kernels> {
     weights: ModelWeights<K>,
     budgets: Budgets,
 
-    committed: RefCell<Version<K>>,
-    working: RefCell<Version<K>>,
+    base: RefCell<Rc<Version<K>>>,
+    committed: RefCell<Rc<Version<K>>>,
+    working: RefCell<Rc<Version<K>>>,
     gradient: RefCell<Option<Rc<DeviceAdapter<K>>>>,
     adam: RefCell<Option<Adam<K>>>,
 
-    /// One for the conversation, and one for all other sampling.
-    caches: [Cell<Option<KvCache<K>>>; 2],
-    trunk_memo: Memo,
-    reference_memo: Memo,
     feature_memo: Memo,
+    unread: RefCell<Vec<Unread<K>>>,
 }
 
 impl<K: Kernels> Engine<K> {
@@ -95,36 +91,45 @@ impl<K: Kernels> Engine<K> {
         weights: ModelWeights<K>,
         budgets: Budgets,
     ) -> Self {
-        let base = Version { id: 0, adapter: None, trunk_depth: config.blocks };
+        // The last block gives no output for context rows, so it is never part of a trunk.
+        let base = Version::base(config.blocks - 1, &config, &budgets);
         Self {
             backend,
             kernels,
             config,
             weights,
             budgets,
+            base: RefCell::new(base.clone()),
             committed: RefCell::new(base.clone()),
             working: RefCell::new(base),
             gradient: RefCell::new(None),
             adam: RefCell::new(None),
-            caches: Default::default(),
-            trunk_memo: Memo::new(budgets.trunk_bytes),
-            reference_memo: Memo::new(budgets.trunk_bytes / 8),
-            feature_memo: Memo::new(budgets.trunk_bytes / 4),
+            feature_memo: Memo::new(budgets.trunk_bytes / 3),
+            unread: RefCell::default(),
         }
     }
 
-    fn version(&self, weights: Weights) -> Version<K> {
+    fn version(&self, weights: Weights) -> Rc<Version<K>> {
         match weights {
-            Weights::Base => Version { id: 0, adapter: None, ..*self.committed.borrow() },
+            Weights::Base => self.base.borrow().clone(),
             Weights::Committed => self.committed.borrow().clone(),
             Weights::Working => self.working.borrow().clone(),
         }
     }
 
     fn set_working(&self, adapter: DeviceAdapter<K>) {
-        let mut working = self.working.borrow_mut();
-        *working =
-            Version { id: working.id + 1, trunk_depth: adapter.spec.first_block, adapter: Some(Rc::new(adapter)) };
+        let mut base = self.base.borrow_mut();
+        if base.trunk.depth != adapter.spec.first_block {
+            *base = Version::base(adapter.spec.first_block, &self.config, &self.budgets);
+        }
+        self.working.replace(Version::new(Some(adapter), base.trunk.clone(), &self.config, &self.budgets));
+    }
+
+    /// Rows are kept before anything is read back, so after a fault of the device none can be trusted.
+    fn forget_rows(&self) {
+        for version in [&self.base, &self.committed, &self.working] {
+            version.borrow().row_memos().iter().for_each(|memo| memo.clear());
+        }
     }
 
     fn kept_gradient(&self) -> Result<Rc<DeviceAdapter<K>>> {
@@ -139,12 +144,8 @@ impl<K: Kernels> Engine<K> {
     }
 
     async fn breathe(&self, pace: &dyn Pace) -> Result<()> {
-        self.kernels.settle().await?;
+        self.kernels.settle().await.inspect_err(|_| self.forget_rows())?;
         pace.breathe().await
-    }
-
-    async fn read_all(&self, tensors: &[K::Tensor]) -> Result<Vec<Vec<f32>>> {
-        Ok(self.kernels.read(&tensors.iter().collect::<Vec<_>>()).await?)
     }
 }
 
@@ -214,11 +215,7 @@ impl<K: Kernels> Policy for Engine<K> {
         pace: &dyn Pace,
     ) -> Result<Vec<TokenScores>> {
         self.check(sequences, temperature)?;
-        let version = self.version(weights);
-        match version.adapter {
-            None => self.base_scores(sequences, &version, temperature, pace).await,
-            Some(_) => self.scores(sequences, &version, temperature, pace).await,
-        }
+        self.scores(sequences, &self.version(weights), temperature, pace).await
     }
 
     async fn backpropagate(
@@ -254,7 +251,8 @@ impl<K: Kernels> Policy for Engine<K> {
 
     async fn features(&self, sequences: &[Sequence], pace: &dyn Pace) -> Result<Vec<Vec<f32>>> {
         self.check(sequences, 1.0)?;
-        Ok(self.pooled(sequences, pace).await?.iter().map(|features| features.to_vec()).collect())
+        let base = self.version(Weights::Base);
+        Ok(self.pooled(sequences, &base.trunk, pace).await?.iter().map(|features| features.to_vec()).collect())
     }
 
     async fn project(&self, features: &[Vec<f32>], weights: &[f32]) -> Result<Vec<f32>> {

@@ -2,10 +2,12 @@
 
 use thumbwheel_kernels::{Kernels, Linear, noise};
 
-use super::batch::Chunk;
-use super::kv_cache::KvCache;
-use super::packing::{Packing, Place, runs};
-use super::{Engine, Version, require_finite};
+use super::batch::{Batch, Chunk};
+use super::features::Unread;
+use super::packing::{Place, runs};
+use super::version::Version;
+use super::workspace::Workspace;
+use super::{Engine, require_finite};
 use crate::{Error, OnToken, Pace, Result, SampleRequest, Sampled, Sampling, Sequence};
 
 /// Past this, a step is bound by arithmetic rather than by reading weights, and a wider one gains nothing.
@@ -18,8 +20,10 @@ struct Wave<'a, K: Kernels> {
     requests: &'a [SampleRequest],
     sampling: &'a Sampling,
     version: &'a Version<K>,
-    packing: Packing,
-    cache: KvCache<K>,
+    batch: Batch,
+    /// Its taps are the trunk's output; then the features' states, if the trunk is deep enough to hold them.
+    trunk: Workspace<K>,
+    top: Workspace<K>,
     replies: Vec<Sampled>,
 }
 
@@ -46,21 +50,36 @@ impl<K: Kernels> Engine<K> {
             requests.iter().map(|request| (request.prompt.as_slice(), room(&request.prompt))).collect();
 
         let version = &self.version(sampling.weights);
-        let kept_cache = &self.caches[usize::from(sampling.conversation)];
         let mut replies = Vec::new();
         for run in runs(&shapes, MOST_REPLIES, self.config.context * 3 / 2) {
-            let packing = Packing::new(&shapes[run.clone()]);
-            // Out of its cell while it changes: if this call is cancelled, no half-written cache is left behind.
-            let cache = self.cache_for(kept_cache.take(), version, packing.slots);
+            let (requests, batch) = (&requests[run.clone()], Batch::of_prompts(&shapes[run.clone()]));
+            if sampling.conversation {
+                version.trunk.conversation.replace(requests[0].prompt.clone());
+            }
+            let (trunk, top) = self.prefill(&batch, version, pace).await?;
             let empty = vec![Sampled::default(); run.len()];
-            let mut wave = Wave { requests: &requests[run.clone()], sampling, version, packing, cache, replies: empty };
-            self.prefill(&mut wave.cache, wave.requests, &wave.packing, version, pace).await?;
+            let mut wave = Wave { requests, sampling, version, batch, trunk, top, replies: empty };
             self.decode(&mut wave, &mut |index, token| on_token(run.start + index, token), pace).await?;
-            self.remember(&mut wave).await?;
-            kept_cache.set(Some(wave.cache));
+            self.remember(&mut wave);
             replies.extend(wave.replies);
         }
         Ok(replies)
+    }
+
+    /// The trunk and the blocks above it, with every context row in their caches.
+    async fn prefill(
+        &self,
+        batch: &Batch,
+        version: &Version<K>,
+        pace: &dyn Pace,
+    ) -> Result<(Workspace<K>, Workspace<K>)> {
+        let depth = version.trunk.depth;
+        let features = Some(self.feature_depths()).filter(|depths| depths[1] <= depth);
+        let mut trunk = self.workspace(0..depth, batch.packing.slots);
+        self.tap(&mut trunk, [depth].into_iter().chain(features.into_iter().flatten()));
+        self.fill_trunk(&mut trunk, batch, &vec![true; batch.tokens.len()], &version.trunk, pace).await?;
+        let top = self.top_with_contexts(batch, &trunk.taps[0], version, pace).await?;
+        Ok((trunk, top))
     }
 
     async fn decode(&self, wave: &mut Wave<'_, K>, on_token: OnToken<'_>, pace: &dyn Pace) -> Result<()> {
@@ -69,7 +88,7 @@ impl<K: Kernels> Engine<K> {
             let picks = self.decode_steps(wave, &live, pace).await?;
             let mut going_on = Vec::new();
             for (row, index) in live.into_iter().enumerate() {
-                let (reply, room) = (&mut wave.replies[index], wave.packing.paths[index].reply_slots().len());
+                let (reply, room) = (&mut wave.replies[index], wave.batch.packing.paths[index].reply_slots().len());
                 let wanted = picks.iter().all(|step| {
                     let token = step[2 * row] as u32;
                     reply.tokens.push(token);
@@ -89,7 +108,7 @@ impl<K: Kernels> Engine<K> {
         let kernels = &self.kernels;
         // Live replies are all equally long.
         let done = wave.replies[live[0]].tokens.len();
-        let room = live.iter().map(|&index| wave.packing.paths[index].reply_slots().len() - done);
+        let room = live.iter().map(|&index| wave.batch.packing.paths[index].reply_slots().len() - done);
         let steps = room.fold(self.budgets.grain.tokens_per_read, usize::min);
         let temperature = Some(wave.sampling.temperature).filter(|&value| value >= LEAST_TEMPERATURE).unwrap_or(0.0);
         let head = Linear { activation: self.final_norm(), weights: self.weights.head(), bias: None, lora: None };
@@ -100,8 +119,9 @@ impl<K: Kernels> Engine<K> {
         for step in done..done + steps {
             let place =
                 |&sequence: &usize| Place { sequence, position: wave.requests[sequence].prompt.len() - 1 + step };
-            let chunk = Chunk::new(kernels, &wave.packing, &live.iter().map(place).collect::<Vec<_>>());
-            let x = self.feed(&mut wave.cache, &picks[step - done], &chunk, wave.version, pace).await?;
+            let chunk = Chunk::new(kernels, &wave.batch.packing, &live.iter().map(place).collect::<Vec<_>>());
+            let x = self.feed(&mut wave.trunk, &picks[step - done], &chunk, pace).await?;
+            let x = self.advance(&mut wave.top, x, &chunk, wave.version.adapter.as_ref(), &mut drop, pace).await?;
             let keys: Vec<u32> = live.iter().map(|&index| noise::key(wave.requests[index].seed, step)).collect();
             picks.push(kernels.sample(&kernels.linear(&x, &head, None), temperature, &keys));
         }
@@ -110,27 +130,26 @@ impl<K: Kernels> Engine<K> {
         Ok(picks)
     }
 
-    /// Keeps what training and reward heads will ask for, and notes what the cache now holds.
-    async fn remember(&self, wave: &mut Wave<'_, K>) -> Result<()> {
-        let (trunk, features) = wave.cache.taps.split_first().expect("the trunk always has a tap");
-        let mut wanted = Vec::new();
-        for (path, reply) in wave.packing.paths.iter().zip(&wave.replies) {
-            let path = path.ended_after(reply.tokens.len());
-            wanted.push(self.whole_states(trunk, &path));
-            wanted.extend(features.iter().map(|tap| self.pooled_states(tap, &path)));
+    /// Keeps what training, reward heads and the conversation's next turn will ask for. It reads nothing back.
+    fn remember(&self, wave: &mut Wave<'_, K>) {
+        let Wave { requests, version, batch, replies, .. } = wave;
+        batch.tokens.iter_mut().zip(&*replies).for_each(|(tokens, reply)| tokens.extend(&reply.tokens));
+        let (kernels, trunk, fed) = (&self.kernels, &version.trunk, batch.fed());
+        let (states, features) = wave.trunk.taps.split_at(1);
+        if wave.sampling.conversation {
+            trunk.conversation.replace(fed[0].to_vec());
+            trunk.caches.keep(kernels, batch.starts(&fed), &wave.trunk.caches, |_| true, fed[0]);
+            version.caches.keep(kernels, batch.starts(&fed), &wave.top.caches, |_| true, fed[0]);
         }
-        let values = self.read_all(&wanted).await?;
-        for ((request, reply), values) in
-            wave.requests.iter().zip(&wave.replies).zip(values.chunks(wave.cache.taps.len()))
-        {
+        trunk.states.keep(kernels, batch.starts(&fed), states, |_| true, &trunk.conversation.borrow());
+        if features.is_empty() {
+            return;
+        }
+        for ((request, reply), path) in requests.iter().zip(&*replies).zip(&batch.packing.paths) {
             let sequence = Sequence { prompt: request.prompt.clone(), reply: reply.tokens.clone() };
-            self.trunk_memo.put(&sequence, trunk.depth as u32, values[0].as_slice().into());
-            if !features.is_empty() {
-                self.feature_memo.put(&sequence, 0, values[1..].concat().into());
-            }
+            let first = path.reply_slots().start;
+            let parts = self.pool(features, first..first + reply.tokens.len());
+            self.unread.borrow_mut().push(Unread { sequence, parts });
         }
-        let fed = &wave.replies[0].tokens[..wave.replies[0].tokens.len() - 1];
-        wave.cache.tokens = [&wave.requests[0].prompt, fed].concat();
-        Ok(())
     }
 }

@@ -1,87 +1,62 @@
-//! What the frozen blocks give for a sequence: the trunk's output, and the features that reward heads read.
-//! Sampling leaves both behind, so a fresh reply needs no second pass.
-
-use std::rc::Rc;
+//! The output of the frozen blocks. Sampling leaves it behind, so a fresh reply needs no second pass.
 
 use thumbwheel_kernels::Kernels;
 
 use super::Engine;
-use super::packing::Path;
-use crate::{Pace, Result, Sequence};
-
-/// The state of every slot after `depth` blocks.
-pub struct Tap<K: Kernels> {
-    pub depth: usize,
-    pub states: K::Tensor,
-}
+use super::batch::Batch;
+use super::packing::Place;
+use super::version::Trunk;
+use super::workspace::Workspace;
+use crate::{Pace, Result};
 
 impl<K: Kernels> Engine<K> {
-    pub(super) fn feature_depths(&self) -> [usize; 2] {
-        self.config.feature_blocks().map(|block| block + 1)
+    /// The trunk's output for each slot.
+    pub(super) async fn trunk_states(&self, batch: &Batch, trunk: &Trunk<K>, pace: &dyn Pace) -> Result<K::Tensor> {
+        let missing: Vec<bool> = batch.fed().iter().map(|tokens| !trunk.states.holds(tokens)).collect();
+        let blocks = if missing.contains(&true) { 0..trunk.depth } else { 0..0 };
+        let mut space = self.workspace(blocks, batch.packing.slots);
+        self.tap(&mut space, [trunk.depth]);
+        self.fill_trunk(&mut space, batch, &missing, trunk, pace).await?;
+        Ok(space.taps.swap_remove(0))
     }
 
-    pub(super) fn taps(&self, depths: impl IntoIterator<Item = usize>, slots: usize) -> Vec<Tap<K>> {
-        depths.into_iter().map(|depth| Tap { depth, states: self.kernels.zeros(slots, self.config.hidden) }).collect()
-    }
-
-    pub(super) fn record(&self, taps: &mut [Tap<K>], depth: usize, x: &K::Tensor, slots: &[u32]) {
-        for tap in taps.iter_mut().filter(|tap| tap.depth == depth) {
-            self.kernels.scatter(x, &mut tap.states, slots);
-        }
-    }
-
-    pub(super) fn whole_states(&self, tap: &Tap<K>, path: &Path) -> K::Tensor {
-        self.kernels.gather(&tap.states, &path.slots())
-    }
-
-    pub(super) fn pooled_states(&self, tap: &Tap<K>, path: &Path) -> K::Tensor {
-        self.kernels.pool(&tap.states, path.reply_slots())
-    }
-
-    /// For each sequence, the state of each of its rows after `depth` blocks.
-    pub(super) async fn trunk(&self, sequences: &[Sequence], depth: usize, pace: &dyn Pace) -> Result<Vec<Rc<[f32]>>> {
-        let compute = async |missing: &[Sequence]| self.frozen_pass(missing, &[depth], Self::whole_states, pace).await;
-        self.trunk_memo.get_all(sequences, depth as u32, compute).await
-    }
-
-    pub(super) async fn pooled(&self, sequences: &[Sequence], pace: &dyn Pace) -> Result<Vec<Rc<[f32]>>> {
-        let depths = self.feature_depths();
-        let compute = async |missing: &[Sequence]| self.frozen_pass(missing, &depths, Self::pooled_states, pace).await;
-        self.feature_memo.get_all(sequences, 0, compute).await
-    }
-
-    /// Runs the blocks with no adapter, and joins what `take` makes of each sequence at each of the rising `depths`.
-    async fn frozen_pass(
+    /// Fills the first tap with the trunk's output, and the caches for the sequences that are `wanted`. It computes only
+    /// the rows that are not kept. The output for the other sequences must be.
+    pub(super) async fn fill_trunk(
         &self,
-        sequences: &[Sequence],
-        depths: &[usize],
-        take: fn(&Self, &Tap<K>, &Path) -> K::Tensor,
+        space: &mut Workspace<K>,
+        batch: &Batch,
+        wanted: &[bool],
+        trunk: &Trunk<K>,
         pace: &dyn Pace,
-    ) -> Result<Vec<Rc<[f32]>>> {
-        let mut results = Vec::new();
-        for run in self.micro_batches(sequences) {
-            let sequences = &sequences[run];
-            let batch = self.batch(sequences);
-            let mut taps = self.taps(depths.iter().copied(), batch.packing.slots);
-            let mut states = Vec::new();
-            for chunk in &batch.chunks {
-                let tokens = chunk.tokens(&self.kernels, |place| sequences[place.sequence].token(place.position));
-                let x = self.kernels.embed(&self.weights.embedding, &tokens);
-                self.record(&mut taps, 0, &x, &chunk.slots);
-                states.push(x);
-            }
-            let mut cache = self.empty_cache(batch.packing.slots);
-            for block in 0..depths[depths.len() - 1] {
-                for (x, chunk) in states.iter_mut().zip(&batch.chunks) {
-                    *x = self.block(block, None).forward(x, &chunk.layout, &mut cache);
-                    self.record(&mut taps, block + 1, x, &chunk.slots);
-                    self.breathe(pace).await?;
-                }
-            }
-            let taken = batch.packing.paths.iter().flat_map(|path| taps.iter().map(|tap| take(self, tap, path)));
-            let values = self.read_all(&taken.collect::<Vec<_>>()).await?;
-            results.extend(values.chunks(depths.len()).map(|parts| parts.concat().into()));
+    ) -> Result<()> {
+        let (kernels, fed) = (&self.kernels, batch.fed());
+        let [wanted_fed, wanted_contexts] = [fed.clone(), batch.contexts()].map(|all| {
+            all.into_iter().zip(wanted).map(|(tokens, &wanted)| if wanted { tokens } else { &[] }).collect::<Vec<_>>()
+        });
+        let has_state = trunk.states.restore(kernels, batch.starts(&fed), &mut space.taps[..1]);
+        let is_cached = trunk.caches.restore(kernels, batch.starts(&wanted_fed), &mut space.caches);
+        let is_wanted = batch.packing.reached(wanted_fed.iter().map(|tokens| tokens.len()));
+        let places = batch.places(|slot| is_wanted[slot] && !(has_state[slot] && is_cached[slot]));
+        self.feed_places(space, batch, &places, pace).await?;
+
+        let conversation = trunk.conversation.borrow();
+        trunk.states.keep(kernels, batch.starts(&wanted_fed), &space.taps[..1], |_| true, &conversation);
+        trunk.caches.keep(kernels, batch.starts(&wanted_contexts), &space.caches, |_| true, &conversation);
+        Ok(())
+    }
+
+    pub(super) async fn feed_places(
+        &self,
+        space: &mut Workspace<K>,
+        batch: &Batch,
+        places: &[Place],
+        pace: &dyn Pace,
+    ) -> Result<()> {
+        for chunk in self.chunks(batch, places) {
+            let tokens = chunk.tokens(&self.kernels, |place| batch.tokens[place.sequence][place.position]);
+            self.feed(space, &tokens, &chunk, pace).await?;
         }
-        Ok(results)
+        Ok(())
     }
 }

@@ -1,5 +1,7 @@
 //! Settings that must give the same result, on the CPU. Parity with other implementations is in `tests/parity`.
 
+mod savings;
+
 use std::cell::Cell;
 use std::collections::HashMap;
 
@@ -11,6 +13,7 @@ use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 use thumbwheel_kernels::{Cpu, Grain, Kernels};
 
+pub use self::savings::tally;
 use super::{Budgets, Engine};
 use crate::load::checkpoint::{Checkpoint, wanted_tensors};
 use crate::load::stream::SafetensorsStream;
@@ -54,6 +57,10 @@ fn load(file: &[u8], piece: usize, budgets: Budgets) -> Result<Engine<Cpu>> {
 
 fn roomy() -> Budgets {
     Budgets::new(Cpu::new().grain())
+}
+
+fn forgetful() -> Budgets {
+    Budgets { context_rows: 0, trunk_bytes: 0, step_bytes: 0, ..roomy() }
 }
 
 fn adapter(seed: u64, blocks: usize) -> Adapter {
@@ -127,12 +134,6 @@ impl<F: Fn(usize) -> Result<()>> Pace for Watch<F> {
     }
 }
 
-fn slices<T>(work: impl FnOnce(&dyn Pace) -> Result<T>) -> (usize, T) {
-    let watch = Watch(Cell::new(0), |_| Ok(()));
-    let result = work(&watch).unwrap();
-    (watch.0.get(), result)
-}
-
 #[test]
 fn a_score_does_not_depend_on_its_batch() {
     for sequences in (0..8).map(sequences) {
@@ -152,7 +153,8 @@ fn the_gradient_is_the_same_however_the_work_is_cut() {
             roomy(),
             Budgets { grain: fine, ..roomy() },
             Budgets { rows_per_pass: 30, ..roomy() },
-            Budgets { grain: fine, activation_bytes: 10_000, trunk_bytes: 0, ..roomy() },
+            Budgets { grain: fine, rows_per_pass: 20, ..forgetful() },
+            Budgets { grain: fine, step_bytes: 80_000, context_rows: 7, trunk_bytes: 3000, ..roomy() },
         ] {
             assert_close(&gradient(&engine(budgets), &sequences), &summed);
         }
@@ -181,41 +183,6 @@ fn a_sampled_reply_does_not_depend_on_its_batch_and_has_its_scored_logprobs() {
             &reply.logprobs,
         );
     }
-}
-
-#[test]
-fn a_conversation_keeps_its_cache_and_a_new_version_redoes_only_the_top() {
-    let by_row = Budgets { grain: Grain { rows: 1, ..roomy().grain }, ..roomy() };
-    let (talker, endless) = (engine(by_row), Sampling { end_tokens: Vec::new(), ..sampling(3) });
-    let mut rng = Pcg64::seed_from_u64(3);
-    let (mut prompt, mut held) = (Vec::new(), 0);
-    // The second turn outgrows the first cache.
-    for (turn, new_version) in [(200, false), (100, false), (5, true)] {
-        prompt.extend(tokens(&mut rng, turn..turn + 1));
-        let fresh = engine(roomy());
-        if new_version {
-            [&talker, &fresh].iter().for_each(|engine| engine.set_adapter(&adapter(9, 2)).unwrap());
-        }
-        let (work, replies) = slices(|pace| sample(&talker, &[&prompt], &endless, pace));
-        assert_eq!(replies, sample(&fresh, &[&prompt], &endless, &FullSpeed).unwrap());
-        assert_eq!(work, 4 * (prompt.len() + 2 - held) + if new_version { 2 * held } else { 0 });
-        sample(&talker, &[&[1, 2, 3]], &Sampling { conversation: false, ..sampling(3) }, &FullSpeed).unwrap();
-        prompt.extend(&replies[0].tokens);
-        held = prompt.len() - 1;
-    }
-}
-
-#[test]
-fn a_fresh_reply_needs_no_second_pass_and_scores_the_same_without_one() {
-    let (sampler, cold, prompt) = (engine(roomy()), engine(roomy()), vec![5, 6, 7, 8]);
-    let reply = sample(&sampler, &[&prompt], &sampling(9), &FullSpeed).unwrap().remove(0).tokens;
-    let sequence = [Sequence { prompt, reply }];
-    let features = |engine: &Engine<Cpu>| slices(|pace| block_on(engine.features(&sequence, pace)));
-    let scores = |engine: &Engine<Cpu>| slices(|pace| block_on(engine.score(&sequence, Weights::Base, 1.0, pace)));
-    assert_eq!(features(&sampler), (0, features(&cold).1));
-    // Two chunks through two blocks, and the head; without the trunk, through four.
-    let (work, expected) = scores(&cold);
-    assert_eq!((work, scores(&sampler), scores(&sampler).0), (9, (5, expected), 0));
 }
 
 #[test]
