@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::profile::{Work, timer};
 use super::threads::{Split, share};
 use super::{Cpu, Tensor};
 use crate::{Activation, Norm, Shaped};
@@ -56,11 +57,11 @@ impl Cpu {
     pub(super) fn activated<'a>(&self, x: &'a Tensor, activation: Activation<Self>) -> Cow<'a, Tensor> {
         Cow::Owned(match activation {
             Activation::Identity => return Cow::Borrowed(x),
-            Activation::Norm(norm) => build_rows(x.rows(), x.cols(), &|row, out| {
+            Activation::Norm(norm) => build_rows("rmsnorm", x, x.cols(), &|row, out| {
                 out.copy_from_slice(x.row(row));
                 self.normalize(out, norm);
             }),
-            Activation::SwiGlu => build_rows(x.rows(), x.cols() / 2, &|row, out| self.swiglu(x.row(row), out)),
+            Activation::SwiGlu => build_rows("swiglu", x, x.cols() / 2, &|row, out| self.swiglu(x.row(row), out)),
         })
     }
 
@@ -71,7 +72,7 @@ impl Cpu {
         d_out: &Tensor,
         carry: Option<&Tensor>,
     ) -> Tensor {
-        build_rows(x.rows(), x.cols(), &|row, d_x| {
+        build_rows("activation backward", x, x.cols(), &|row, d_x| {
             match activation {
                 Activation::Identity => d_x.copy_from_slice(d_out.row(row)),
                 Activation::Norm(norm) => {
@@ -87,7 +88,9 @@ impl Cpu {
     }
 }
 
-fn build_rows(rows: usize, cols: usize, fill: &(dyn Fn(usize, &mut [f32]) + Sync)) -> Tensor {
+fn build_rows(name: &str, x: &Tensor, cols: usize, fill: &(dyn Fn(usize, &mut [f32]) + Sync)) -> Tensor {
+    let rows = x.rows();
+    let _timing = timer(|| Work::moving(name, x.len() + rows * cols));
     let mut out = Tensor::zeros(rows, cols);
     share(out.view_mut(), Split::Rows(1), rows * cols * ELEMENT_WORK, &|mut out, rows| {
         rows.enumerate().for_each(|(local, row)| fill(row, out.row(local)));

@@ -1,17 +1,24 @@
 //! Rotary grouped-query attention over a KV cache, forward beside backward.
 //!
-//! The query heads that share a key head are the rows of one small product, so each key is read once for all of them.
+//! The query heads that share a key head, over a run of neighbouring tokens, are the rows of one product. So each key is
+//! read once for all of them.
 
 use std::ops::Range;
 
 use super::activation::scale;
-use super::threads::{Split, share};
+use super::profile::{Work, timer};
+use super::threads::{Split, each, share};
 use super::view::{View, ViewMut};
 use super::{Cpu, Tensor};
 use crate::{Attention, AttentionPass, Row, Shaped};
 
 const QUERY: usize = 0;
 const KEY: usize = 1;
+/// A run wastes half its length in masked scores for each row.
+const LONGEST_RUN: usize = 16;
+/// A lone row is bound by reading the cache. It takes all its heads through this many slots at a time, so that it reads
+/// memory in order.
+const SLOTS_AT_ONCE: usize = 48;
 
 /// Each span's slots, and its columns in the row's scores.
 fn spans(row: &Row) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
@@ -21,8 +28,35 @@ fn spans(row: &Row) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
     })
 }
 
+/// [`spans`], in short pieces if several groups share them.
+fn pieces(row: &Row, groups: usize) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
+    spans(row).flat_map(move |(slots, cols)| {
+        let size = if groups > 1 { SLOTS_AT_ONCE } else { slots.len() };
+        (0..slots.len()).step_by(size).map(move |skipped| {
+            let end = slots.len().min(skipped + size);
+            (slots.start + skipped..slots.start + end, cols.start + skipped..cols.start + end)
+        })
+    })
+}
+
 fn attended(row: &Row) -> usize {
     row.spans.iter().map(Range::len).sum()
+}
+
+/// Whether `next` attends to the slots that `row` does, in the same order, before any others.
+fn extends(row: &Row, next: &Row) -> bool {
+    let last = row.spans.iter().rposition(|span| !span.is_empty()).unwrap_or(0);
+    let (span, grown) = (&row.spans[last], &next.spans[last]);
+    row.spans[..last] == next.spans[..last] && span.start == grown.start && span.end <= grown.end
+}
+
+/// Cuts `within` into runs of rows that each extend the one before.
+fn runs(rows: &[Row], within: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let lengths = rows[within.clone()].chunk_by(extends).flat_map(|run| run.chunks(LONGEST_RUN)).map(<[Row]>::len);
+    lengths.scan(within.start, |end, length| {
+        *end += length;
+        Some(*end - length..*end)
+    })
 }
 
 /// Turns one head by its position's angles, or back if `direction` is −1.
@@ -34,13 +68,6 @@ fn rotate(head: &mut [f32], angles: &[f32], direction: f32) {
     }
 }
 
-/// Where one key head's group sits in the rows of each tensor.
-struct Group {
-    queries: Range<usize>,
-    keys: Range<usize>,
-    values: Range<usize>,
-}
-
 impl Attention<'_, Cpu> {
     fn query_width(&self) -> usize {
         self.heads * self.head_dim
@@ -50,22 +77,53 @@ impl Attention<'_, Cpu> {
         self.kv_heads * self.head_dim
     }
 
-    fn groups(&self) -> impl Iterator<Item = Group> {
-        let (size, width, values) = (self.head_dim, self.query_width() / self.kv_heads, self.key_width());
-        (0..self.kv_heads).map(move |head| Group {
-            queries: head * width..(head + 1) * width,
-            keys: head * size..(head + 1) * size,
-            values: values + head * size..values + (head + 1) * size,
-        })
+    /// The query heads that share a key head are a group.
+    fn group_width(&self) -> usize {
+        self.query_width() / self.kv_heads
+    }
+
+    /// The keys and the values of `groups`.
+    fn cached<'a>(&self, cache: &'a Tensor, groups: Range<usize>) -> [View<'a>; 2] {
+        let (start, end) = (groups.start * self.head_dim, groups.end * self.head_dim);
+        [0, self.key_width()].map(|first| cache.view().cols(first + start..first + end))
     }
 
     fn score_scale(&self) -> f32 {
         (self.head_dim as f32).sqrt().recip()
     }
 
+    /// The multiply-adds of one product with the keys or the values.
     fn work(&self, rows: &[Row]) -> usize {
-        rows.iter().map(attended).sum::<usize>().saturating_mul(4 * self.query_width())
+        rows.iter().map(attended).sum::<usize>().saturating_mul(self.query_width())
     }
+
+    fn profiled(&self, name: &str, rows: &[Row], products: u64) -> Work {
+        let cached = 2 * self.key_width() * rows.iter().map(attended).max().unwrap_or(0);
+        let moved = Work::moving(name, cached + 2 * rows.len() * self.query_width());
+        Work { multiply_adds: products * self.work(rows) as u64, ..moved }
+    }
+
+    /// A row for each head of `groups` in `rows` of `source`. There is one group, or one row.
+    fn heads_of(&self, source: &Tensor, rows: Range<usize>, groups: Range<usize>) -> Tensor {
+        let cols = groups.start * self.group_width()..groups.end * self.group_width();
+        let mut heads = Tensor::zeros(rows.len() * cols.len() / self.head_dim, self.head_dim);
+        for (row, heads) in rows.zip(heads.chunks_exact_mut(cols.len())) {
+            heads.copy_from_slice(&source.row(row)[cols.clone()]);
+        }
+        heads
+    }
+}
+
+/// Undoes [`Attention::heads_of`].
+fn put_heads(heads: &Tensor, mut target: ViewMut) {
+    for (row, heads) in heads.chunks_exact(target.cols).enumerate() {
+        target.row(row).copy_from_slice(heads);
+    }
+}
+
+/// Part `index` of things of equal `size`.
+fn part(index: usize, size: usize) -> Range<usize> {
+    index * size..(index + 1) * size
 }
 
 impl Cpu {
@@ -97,53 +155,70 @@ impl Cpu {
         queries
     }
 
-    /// Each of `heads` against each slot of `cached` that the row attends to.
-    fn against_slots(&self, heads: View, cached: View, row: &Row, scores: &mut Vec<f32>) {
-        scores.clear();
-        scores.resize(heads.rows * attended(row), 0.0);
-        for (slots, cols) in spans(row) {
-            self.routines.project(ViewMut::of(scores, attended(row)).cols(cols), heads, cached.rows(slots));
+    /// Each of `heads` against its group's part of each slot of `cached` that `last` attends to.
+    fn against_slots(&self, heads: &Tensor, cached: View, last: &Row) -> Tensor {
+        let (mut scores, groups) = (Tensor::zeros(heads.rows(), attended(last)), cached.cols / heads.cols());
+        for (slots, cols) in pieces(last, groups) {
+            for group in 0..groups {
+                let (own, cached) = (part(group, heads.rows() / groups), cached.cols(part(group, heads.cols())));
+                let scores = scores.view_mut().rows(own.clone()).cols(cols.clone());
+                self.routines.project(scores, heads.view().rows(own), cached.rows(slots.clone()));
+            }
         }
+        scores
     }
 
-    /// Adds to each head of `out` the slots of `cached`, weighted by its row of `weights`.
-    fn mix_slots(&self, out: &mut [f32], weights: &[f32], cached: View, row: &Row) {
-        for (slots, cols) in spans(row) {
-            let weights = View::of(weights, attended(row)).cols(cols);
-            self.routines.combine(ViewMut::of(out, cached.cols), weights, cached.rows(slots));
+    /// For each row of `weights`, its group's part of the slots of `cached`, weighted by it.
+    fn mix_slots(&self, weights: &Tensor, cached: View, head_dim: usize, last: &Row) -> Tensor {
+        let (mut mixed, groups) = (Tensor::zeros(weights.rows(), head_dim), cached.cols / head_dim);
+        for (slots, cols) in pieces(last, groups) {
+            for group in 0..groups {
+                let (own, cached) = (part(group, weights.rows() / groups), cached.cols(part(group, head_dim)));
+                let weights = weights.view().rows(own.clone()).cols(cols.clone());
+                self.routines.combine(mixed.view_mut().rows(own), weights, cached.rows(slots.clone()));
+            }
         }
+        mixed
     }
 
-    fn probabilities(&self, queries: View, keys: View, spec: &Attention<Self>, row: &Row, scores: &mut Vec<f32>) {
-        self.against_slots(queries, keys, row, scores);
-        for head in scores.chunks_exact_mut(attended(row)) {
-            let terms = self.routines.softmax_terms(head, spec.score_scale(), f32::MIN);
-            scale(head, terms.sum.recip());
+    /// Over the slots of the run's last row, with zeros where an earlier row does not attend.
+    fn probabilities(&self, queries: &Tensor, keys: View, spec: &Attention<Self>, run: &[Row]) -> Tensor {
+        let mut scores = self.against_slots(queries, keys, &run[run.len() - 1]);
+        for (index, head) in scores.each_row_mut().enumerate() {
+            let (seen, masked) = head.split_at_mut(attended(&run[index * run.len() / queries.rows()]));
+            let terms = self.routines.softmax_terms(seen, spec.score_scale(), f32::MIN);
+            scale(seen, terms.sum.recip());
+            masked.fill(0.0);
         }
+        scores
     }
 
     pub(super) fn attend(&self, qkv: &Tensor, spec: &Attention<Self>, rows: &[Row], cache: &mut Tensor) -> Tensor {
         assert_eq!(qkv.rows(), rows.len());
+        let _timing = timer(|| spec.profiled("attention", rows, 2));
         for (raw, row) in qkv.each_row().zip(rows) {
             let slot = cache.row_mut(row.slot as usize);
             slot.copy_from_slice(&raw[spec.query_width()..]);
             self.place(&mut slot[..spec.key_width()], KEY, spec, row);
         }
-        let (queries, cache) = (self.placed_queries(qkv, spec, rows), cache.view());
+        let (queries, cache, width) = (self.placed_queries(qkv, spec, rows), &*cache, spec.group_width());
         let mut out = Tensor::zeros(rows.len(), spec.query_width());
-        let width = spec.query_width() / spec.kv_heads;
-        // Later rows attend to more, so halves of the rows would be unequal; but a few rows cannot be halved at all.
+        // Later rows attend to more, so halves of the rows would be unequal; but one row cannot be halved at all.
         let by_heads = rows.len() == 1 || spec.kv_heads.is_multiple_of(2);
         let split = if by_heads { Split::Cols(width) } else { Split::Rows(1) };
-        share(out.view_mut(), split, spec.work(rows), &|mut out, part| {
+        share(out.view_mut(), split, spec.work(rows).saturating_mul(4), &|mut out, part| {
             let (own_rows, own_cols) = if by_heads { (0..rows.len(), part) } else { (part, 0..spec.query_width()) };
-            let mut scores = Vec::new();
-            for group in spec.groups().filter(|group| own_cols.contains(&group.queries.start)) {
-                for (local, index) in own_rows.clone().enumerate() {
-                    let heads = View::of(&queries.row(index)[group.queries.clone()], spec.head_dim);
-                    self.probabilities(heads, cache.cols(group.keys.clone()), spec, &rows[index], &mut scores);
-                    let out = &mut out.row(local)[group.queries.start - own_cols.start..][..width];
-                    self.mix_slots(out, &scores, cache.cols(group.values.clone()), &rows[index]);
+            let own_groups = own_cols.start / width..own_cols.end / width;
+            for run in runs(rows, own_rows.clone()) {
+                let together = if run.len() == 1 { own_groups.len() } else { 1 };
+                for groups in own_groups.clone().step_by(together).map(|first| first..first + together) {
+                    let [keys, values] = spec.cached(cache, groups.clone());
+                    let heads = spec.heads_of(&queries, run.clone(), groups.clone());
+                    let weights = self.probabilities(&heads, keys, spec, &rows[run.clone()]);
+                    let target = out.reborrow().rows(run.start - own_rows.start..run.end - own_rows.start);
+                    let target =
+                        target.cols(groups.start * width - own_cols.start..groups.end * width - own_cols.start);
+                    put_heads(&self.mix_slots(&weights, values, spec.head_dim, &rows[run.end - 1]), target);
                 }
             }
         });
@@ -151,34 +226,22 @@ impl Cpu {
     }
 
     pub(super) fn attend_backward(&self, pass: &AttentionPass<Self>, d_out: &Tensor, d_cache: &mut Tensor) -> Tensor {
-        let (spec, rows, cache) = (pass.spec, pass.layout, pass.cache.view());
+        let (spec, rows) = (pass.spec, pass.layout);
+        let _timing = timer(|| spec.profiled("attention backward", rows, 5));
         let queries = self.placed_queries(pass.qkv, spec, rows);
         let mut d_qkv = Tensor::zeros(pass.qkv.rows(), pass.qkv.cols());
-        let (mut weights, mut d_scores) = (Vec::new(), Vec::new());
-        for group in spec.groups() {
-            let (keys, values) = (cache.cols(group.keys.clone()), cache.cols(group.values.clone()));
-            for (index, row) in rows.iter().enumerate() {
-                let heads = View::of(&queries.row(index)[group.queries.clone()], spec.head_dim);
-                let d_heads = View::of(&d_out.row(index)[group.queries.clone()], spec.head_dim);
-                self.probabilities(heads, keys, spec, row, &mut weights);
-                self.against_slots(d_heads, values, row, &mut d_scores);
-                let count = attended(row);
-                for (d_scores, weights) in d_scores.chunks_exact_mut(count).zip(weights.chunks_exact(count)) {
-                    let (mean, score_scale) = (self.routines.dot(d_scores, weights), spec.score_scale());
-                    for (d_score, weight) in d_scores.iter_mut().zip(weights) {
-                        *d_score = weight * (*d_score - mean) * score_scale;
-                    }
-                }
-                self.mix_slots(&mut d_qkv.row_mut(index)[group.queries.clone()], &d_scores, keys, row);
-                for (slots, cols) in spans(row) {
-                    for (part, factors, source) in [(&group.keys, &d_scores, heads), (&group.values, &weights, d_heads)]
-                    {
-                        let target = d_cache.view_mut().rows(slots.clone()).cols(part.clone());
-                        self.routines.combine(target, View::of(factors, count).cols(cols.clone()).transposed(), source);
-                    }
-                }
-            }
+        let (mut d_queries, (mut d_keys, mut d_values)) =
+            (d_qkv.view_mut(), d_cache.view_mut().split_cols(spec.key_width()));
+        let mut tasks = Vec::new();
+        for group in 0..spec.kv_heads {
+            let (own_queries, own_keys, own_values);
+            (own_queries, d_queries) = d_queries.split_cols(spec.group_width());
+            (own_keys, d_keys) = d_keys.split_cols(spec.head_dim);
+            (own_values, d_values) = d_values.split_cols(spec.head_dim);
+            tasks.push((group, [own_queries, own_keys, own_values]));
         }
+        each(&mut tasks, &|(group, gradients)| self.group_backward(pass, *group, &queries, d_out, gradients));
+
         for ((gradient, raw), row) in d_qkv.each_row_mut().zip(pass.qkv.each_row()).zip(rows) {
             let (d_query, d_slot) = gradient.split_at_mut(spec.query_width());
             d_slot.copy_from_slice(d_cache.row(row.slot as usize));
@@ -186,5 +249,35 @@ impl Cpu {
             self.place_backward(&raw[spec.query_width()..], &mut d_slot[..spec.key_width()], KEY, spec, row);
         }
         d_qkv
+    }
+
+    fn group_backward(
+        &self,
+        pass: &AttentionPass<Self>,
+        group: usize,
+        queries: &Tensor,
+        d_out: &Tensor,
+        [d_queries, d_keys, d_values]: &mut [ViewMut; 3],
+    ) {
+        let (spec, rows) = (pass.spec, pass.layout);
+        let [keys, values] = spec.cached(pass.cache, group..group + 1);
+        for run in runs(rows, 0..rows.len()) {
+            let [heads, d_heads] = [queries, d_out].map(|source| spec.heads_of(source, run.clone(), group..group + 1));
+            let (weights, last) = (self.probabilities(&heads, keys, spec, &rows[run.clone()]), &rows[run.end - 1]);
+            let mut d_scores = self.against_slots(&d_heads, values, last);
+            for (d_scores, weights) in d_scores.each_row_mut().zip(weights.each_row()) {
+                let (mean, score_scale) = (self.routines.dot(d_scores, weights), spec.score_scale());
+                for (d_score, weight) in d_scores.iter_mut().zip(weights) {
+                    *d_score = weight * (*d_score - mean) * score_scale;
+                }
+            }
+            put_heads(&self.mix_slots(&d_scores, keys, spec.head_dim, last), d_queries.reborrow().rows(run));
+            for (target, factors, source) in [(&mut *d_keys, d_scores, heads), (&mut *d_values, weights, d_heads)] {
+                let factors = Tensor::transposed(factors.view());
+                for (slots, cols) in spans(last) {
+                    self.routines.combine(target.reborrow().rows(slots), factors.view().rows(cols), source.view());
+                }
+            }
+        }
     }
 }

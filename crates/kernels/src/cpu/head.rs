@@ -1,10 +1,11 @@
-//! The output head fused with log-softmax, and sampling.
+//! The output head fused with log-softmax.
 
 use std::ops::Range;
 
 use super::activation::{add_scaled, scale};
+use super::profile::{Work, timer};
 use super::{Cpu, Tensor};
-use crate::{HEAD_STATS, Head, HeadState, Shaped, noise};
+use crate::{HEAD_STATS, Head, HeadState, Shaped};
 
 /// With `z` the logits so far, scaled and less `shift`.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -22,10 +23,17 @@ const _: () = assert!(size_of::<Running>() == 4 * HEAD_STATS);
 
 impl Cpu {
     pub(super) fn fold_vocabulary(&self, head: &Head<Self>, vocabulary: Range<usize>, state: &mut HeadState<Tensor>) {
-        let weights = head.weights.view().rows(vocabulary.clone());
+        let weights = head.weights.weights().rows(vocabulary.clone());
+        let work = |name| {
+            let bytes = head.weights.size() / head.weights.rows() * vocabulary.len();
+            Work::product(name, head.hidden.rows(), [vocabulary.len(), head.hidden.cols()], bytes)
+        };
+        let timing = timer(|| work("head"));
         let mut logits = Tensor::zeros(head.hidden.rows(), vocabulary.len());
-        self.project(logits.view_mut(), head.hidden.view(), weights);
+        self.project_weights(logits.view_mut(), head.hidden.view(), weights);
+        drop(timing);
 
+        let timing = timer(|| Work::moving("head softmax", 2 * logits.len()));
         let (first, sharpness) = (vocabulary.start == 0, head.temperature.recip());
         let stats: &mut [Running] = bytemuck::cast_slice_mut(&mut state.stats);
         for (row, (logits, running)) in logits.each_row_mut().zip(stats).enumerate() {
@@ -43,10 +51,12 @@ impl Cpu {
                 scale(expected.row_mut(row), kept);
             }
         }
+        drop(timing);
         if let Some(expected) = &mut state.expected {
+            let _timing = timer(|| work("head backward"));
             // Summed apart: added one by one to the running total, a vocabulary's unlikely tokens would be rounded away.
             let mut slice = Tensor::zeros(expected.rows(), expected.cols());
-            self.combine(slice.view_mut(), logits.view(), weights);
+            self.combine_weights(slice.view_mut(), &logits, weights);
             add_scaled(expected, &slice, 1.0);
         }
     }
@@ -67,32 +77,4 @@ impl Cpu {
         }
         out
     }
-
-    /// The token and its log-prob.
-    pub(super) fn sample_row(&self, logits: &[f32], temperature: f32, key: u32) -> [f32; 2] {
-        let sharpness = if temperature > 0.0 { temperature.recip() } else { 1.0 };
-        let terms = self.routines.softmax_terms(&mut logits.to_vec(), sharpness, f32::MIN);
-        let token = match temperature > 0.0 {
-            true => noisy_winner(logits, sharpness, terms.shift, key),
-            false => logits.iter().position(|&logit| logit == terms.shift).unwrap_or(0),
-        };
-        [token as f32, logits[token] * sharpness - terms.shift - terms.sum.ln()]
-    }
-}
-
-fn noisy_winner(logits: &[f32], sharpness: f32, top: f32, key: u32) -> usize {
-    // Noise is above −3, and passes 4.7 only for one draw in a hundred. So most tokens need no logarithm.
-    let (mut winner, mut best) = (0, -3.0);
-    for (token, logit) in logits.iter().enumerate() {
-        let score = logit * sharpness - top;
-        let gap = best - score;
-        if gap > noise::GUMBEL_MAX || (gap > 4.7 && noise::uniform(key, token as u32) < 0.99) {
-            continue;
-        }
-        let noisy = score + noise::gumbel(key, token as u32);
-        if noisy > best {
-            (winner, best) = (token, noisy);
-        }
-    }
-    winner
 }

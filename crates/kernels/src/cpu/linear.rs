@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use super::activation::{add_scaled, scale};
-use super::threads::{Split, share};
-use super::view::{View, ViewMut};
+use super::profile::{Work, timer};
 use super::{Cpu, Tensor};
 use crate::{Linear, Lora, LoraPair, Shaped};
 
@@ -17,24 +16,17 @@ fn parts<'a>(lora: &'a Lora<Cpu>) -> impl Iterator<Item = (Range<usize>, Range<u
     })
 }
 
+fn frozen_work(name: &str, x: &Tensor, layer: &Linear<Cpu>) -> Work {
+    Work::product(name, x.rows(), [layer.weights.rows(), layer.weights.cols()], layer.weights.size())
+}
+
+fn lora_work(name: &str, x: &Tensor, lora: &Lora<Cpu>, passes: u64) -> Work {
+    let size = lora.pair.a.len() + lora.pair.b.len();
+    let traffic = size + x.rows() * (lora.pair.a.cols() + lora.pair.b.cols());
+    Work { multiply_adds: passes * (x.rows() * size) as u64, ..Work::moving(name, traffic) }
+}
+
 impl Cpu {
-    /// `out += x · wᵀ`, with each thread reading its own share of the weights.
-    pub(super) fn project(&self, out: ViewMut, x: View, w: View) {
-        share(out, Split::Cols(48), x.rows * w.rows * w.cols, &|out, outputs| {
-            self.routines.project(out, x, w.rows(outputs));
-        });
-    }
-
-    /// `out += factors · w`.
-    pub(super) fn combine(&self, out: ViewMut, factors: View, w: View) {
-        let work = factors.rows * w.rows * w.cols;
-        if factors.rows >= 48 {
-            share(out, Split::Rows(6), work, &|out, rows| self.routines.combine(out, factors.rows(rows), w));
-        } else {
-            share(out, Split::Cols(64), work, &|out, cols| self.routines.combine(out, factors, w.cols(cols)));
-        }
-    }
-
     /// `scale · h·Aᵀ`.
     fn narrowed(&self, h: &Tensor, lora: &Lora<Self>) -> Tensor {
         let mut narrow = Tensor::zeros(h.rows(), lora.pair.a.rows());
@@ -45,12 +37,15 @@ impl Cpu {
 
     pub(super) fn linear_forward(&self, x: &Tensor, layer: &Linear<Self>, residual: Option<&Tensor>) -> Tensor {
         let h = self.activated(x, layer.activation);
+        let timing = timer(|| frozen_work("linear", x, layer));
         let mut out = residual.cloned().unwrap_or_else(|| Tensor::zeros(x.rows(), layer.weights.rows()));
         if let Some(bias) = layer.bias {
             out.each_row_mut().for_each(|row| add_scaled(row, bias, 1.0));
         }
-        self.project(out.view_mut(), h.view(), layer.weights.view());
+        self.project_weights(out.view_mut(), h.view(), layer.weights.weights());
+        drop(timing);
         if let Some(lora) = &layer.lora {
+            let _timing = timer(|| lora_work("lora", x, lora, 1));
             let narrow = self.narrowed(&h, lora);
             for (ranks, cols) in parts(lora) {
                 self.combine(
@@ -70,20 +65,23 @@ impl Cpu {
         d_out: &Tensor,
         d_lora: &mut LoraPair<Tensor>,
     ) -> Tensor {
+        let timing = timer(|| frozen_work("linear backward", x, layer));
         let mut d_h = Tensor::zeros(x.rows(), layer.weights.cols());
-        self.combine(d_h.view_mut(), d_out.view(), layer.weights.view());
+        self.combine_weights(d_h.view_mut(), d_out, layer.weights.weights());
+        drop(timing);
         let Some(lora) = &layer.lora else { return d_h };
 
         let h = self.activated(x, layer.activation);
-        let narrow = self.narrowed(&h, lora);
-        let mut d_narrow = Tensor::zeros(narrow.rows(), narrow.cols());
+        let _timing = timer(|| lora_work("lora backward", x, lora, 2));
+        let narrow = Tensor::transposed(self.narrowed(&h, lora).view());
+        let mut d_narrow = Tensor::zeros(narrow.cols(), narrow.rows());
         for (ranks, cols) in parts(lora) {
             let d_part = d_out.view().cols(cols.clone());
             self.project(d_narrow.view_mut().cols(ranks.clone()), d_part, lora.pair.b.view().cols(cols.clone()));
-            self.combine(d_lora.b.view_mut().cols(cols), narrow.view().cols(ranks).transposed(), d_part);
+            self.combine(d_lora.b.view_mut().cols(cols), narrow.view().rows(ranks), d_part);
         }
         scale(&mut d_narrow, lora.scale);
-        self.combine(d_lora.a.view_mut(), d_narrow.view().transposed(), h.view());
+        self.combine(d_lora.a.view_mut(), Tensor::transposed(d_narrow.view()).view(), h.view());
         self.combine(d_h.view_mut(), d_narrow.view(), lora.pair.a.view());
         d_h
     }

@@ -5,9 +5,13 @@ mod attention;
 mod exponentials;
 mod head;
 mod linear;
+mod matrix;
+mod products;
+mod profile;
 mod routines;
+mod sampling;
 mod simd;
-mod storage;
+mod tensor;
 mod threads;
 mod tiles;
 mod view;
@@ -15,12 +19,14 @@ mod view;
 use std::ops::Range;
 
 use activation::{add_scaled, scale};
+use matrix::Matrix;
+use profile::{Work, timer};
 use routines::Routines;
-use storage::{Matrix, Tensor};
+use tensor::Tensor;
 
 use crate::{
-    Activation, AdamStep, Attention, AttentionPass, Counters, DeviceError, Format, Grain, Head, HeadState, Kernels,
-    Linear, LoraPair, Moments, Row, Shaped,
+    Activation, AdamStep, Attention, AttentionPass, Counters, DeviceError, Format, Grain, Head, HeadState, KernelTime,
+    Kernels, Linear, LoraPair, Moments, Precision, Row, Shaped,
 };
 
 /// Natively, threads come from rayon's global pool.
@@ -62,18 +68,20 @@ impl Kernels for Cpu {
     type Layout = Vec<Row>;
 
     fn grain(&self) -> Grain {
-        // In a browser, 64 rows take a block of SmolLM2-135M some 20 ms, which is as long as chat should wait.
-        Grain { rows: if cfg!(target_arch = "wasm32") { 64 } else { 192 }, vocabulary: 1024, tokens_per_read: 1 }
+        // In a browser, 132 rows take a block of SmolLM2-135M some 30 ms, which is as long as chat should wait.
+        Grain { rows: if cfg!(target_arch = "wasm32") { 132 } else { 192 }, vocabulary: 1024, tokens_per_read: 1 }
     }
 
     fn counters(&self) -> Option<Counters> {
         None
     }
 
-    fn start_profile(&self) {}
+    fn start_profile(&self) {
+        profile::start();
+    }
 
-    async fn finish_profile(&self) -> Result<Vec<crate::KernelTime>, DeviceError> {
-        Ok(Vec::new())
+    async fn finish_profile(&self) -> Result<Vec<KernelTime>, DeviceError> {
+        Ok(profile::finish())
     }
 
     fn zeros(&self, rows: usize, cols: usize) -> Tensor {
@@ -98,14 +106,8 @@ impl Kernels for Cpu {
         Ok(())
     }
 
-    fn matrix(
-        &self,
-        format: Format,
-        _precision: crate::Precision,
-        rows: usize,
-        cols: usize,
-    ) -> Result<Matrix, DeviceError> {
-        Matrix::zeros(format, rows, cols)
+    fn matrix(&self, format: Format, precision: Precision, rows: usize, cols: usize) -> Result<Matrix, DeviceError> {
+        Matrix::zeros(format, precision, rows, cols)
     }
 
     fn write_rows(&self, matrix: &mut Matrix, first_row: usize, bytes: &[u8]) {
@@ -198,6 +200,7 @@ impl Kernels for Cpu {
     }
 
     fn adam(&self, parameter: &Tensor, gradient: &Tensor, moments: &mut Moments<Tensor>, step: &AdamStep) -> Tensor {
+        let _timing = timer(|| Work::moving("adam", 7 * parameter.len()));
         let mut next = parameter.clone();
         let moments = moments.first.iter_mut().zip(moments.second.iter_mut());
         for ((value, gradient), (first, second)) in next.iter_mut().zip(gradient.iter()).zip(moments) {

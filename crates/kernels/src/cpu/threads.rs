@@ -51,3 +51,12 @@ fn halve(out: ViewMut, start: usize, split: Split, parts: usize, task: &(dyn Fn(
     };
     join(|| halve(first, start, split, parts / 2, task), || halve(second, start + at, split, parts - parts / 2, task));
 }
+
+/// Calls `task` on each of `items`, side by side.
+pub fn each<T: Send>(items: &mut [T], task: &(dyn Fn(&mut T) + Sync)) {
+    if items.len() < 2 || current_num_threads() == 1 {
+        return items.iter_mut().for_each(task);
+    }
+    let (first, second) = items.split_at_mut(items.len() / 2);
+    join(|| each(first, task), || each(second, task));
+}

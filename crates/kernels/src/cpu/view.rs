@@ -5,16 +5,44 @@ use std::ops::Range;
 
 use crate::Format;
 
+/// The type of the numbers in a view.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Number {
+    Bf16,
+    F16,
+    F32,
+    I8,
+    I16,
+}
+
+impl Number {
+    pub fn bytes(self) -> usize {
+        match self {
+            Number::I8 => 1,
+            Number::Bf16 | Number::F16 | Number::I16 => 2,
+            Number::F32 => 4,
+        }
+    }
+}
+
+impl From<Format> for Number {
+    fn from(format: Format) -> Self {
+        match format {
+            Format::Bf16 => Number::Bf16,
+            Format::F16 => Number::F16,
+            Format::F32 => Number::F32,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     start: *const u8,
-    pub format: Format,
+    pub number: Number,
     pub rows: usize,
     pub cols: usize,
     /// In elements.
     pub row_stride: usize,
-    /// 1, unless transposed.
-    pub col_stride: usize,
     borrow: PhantomData<&'a [u8]>,
 }
 
@@ -24,33 +52,37 @@ unsafe impl Sync for View<'_> {}
 
 impl<'a> View<'a> {
     pub fn of(values: &'a [f32], cols: usize) -> Self {
-        Self::packed(bytemuck::cast_slice(values), Format::F32, cols)
+        Self::packed(bytemuck::cast_slice(values), Number::F32, cols)
     }
 
-    pub fn packed(bytes: &'a [u8], format: Format, cols: usize) -> Self {
-        assert!(bytes.as_ptr().addr().is_multiple_of(format.bytes()));
-        let rows = bytes.len() / format.bytes() / cols;
-        Self { start: bytes.as_ptr(), format, rows, cols, row_stride: cols, col_stride: 1, borrow: PhantomData }
+    pub fn packed(bytes: &'a [u8], number: Number, cols: usize) -> Self {
+        assert!(bytes.as_ptr().addr().is_multiple_of(number.bytes()));
+        let rows = bytes.len() / (number.bytes() * cols);
+        Self { start: bytes.as_ptr(), number, rows, cols, row_stride: cols, borrow: PhantomData }
     }
 
     pub fn rows(self, rows: Range<usize>) -> Self {
         assert!(rows.start <= rows.end && rows.end <= self.rows);
-        let start = self.start.wrapping_add(rows.start * self.row_stride * self.format.bytes());
+        let start = self.start.wrapping_add(rows.start * self.row_stride * self.number.bytes());
         Self { start, rows: rows.len(), ..self }
     }
 
+    #[inline(always)]
     pub fn cols(self, cols: Range<usize>) -> Self {
-        self.transposed().rows(cols).transposed()
+        assert!(cols.start <= cols.end && cols.end <= self.cols);
+        Self { start: self.start.wrapping_add(cols.start * self.number.bytes()), cols: cols.len(), ..self }
     }
 
-    pub fn transposed(self) -> Self {
-        Self { rows: self.cols, cols: self.rows, row_stride: self.col_stride, col_stride: self.row_stride, ..self }
+    pub fn row(self, row: usize) -> &'a [f32] {
+        assert!(row < self.rows && self.number == Number::F32);
+        // SAFETY: the row is inside the window, and holds aligned f32.
+        unsafe { std::slice::from_raw_parts(self.pointer(row, 0), self.cols) }
     }
 
-    /// `E` must be the type of `self.format`.
+    /// `E` must be the type of `self.number`.
     #[inline(always)]
     pub fn pointer<E>(self, row: usize, col: usize) -> *const E {
-        self.start.cast::<E>().wrapping_add(row * self.row_stride + col * self.col_stride)
+        self.start.cast::<E>().wrapping_add(row * self.row_stride + col)
     }
 }
 

@@ -12,37 +12,50 @@ mod x86;
 #[cfg(target_arch = "aarch64")]
 pub use neon::Neon;
 #[cfg(not(target_feature = "simd128"))]
-pub use portable::Portable;
+pub use portable::{Portable, PortableShorts};
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-pub use wasm::Wasm128;
+pub use wasm::{Wasm128, WasmShorts, multiplies_shorts_quickly};
 #[cfg(target_arch = "x86_64")]
 pub use x86::{Avx2, Avx512};
 
 pub const MAX_LANES: usize = 16;
 
-/// A vector of f32.
+/// A vector that sums products.
 ///
 /// # Safety
 /// Every method needs a CPU with the instruction set, and every pointer must be valid for `LANES` elements.
-pub trait Simd: Copy {
+pub trait Dot: Copy {
     const LANES: usize;
 
+    unsafe fn zero() -> Self;
+    /// `self · factor + addend`.
+    unsafe fn mul_add(self, factor: Self, addend: Self) -> Self;
+    /// The sum of the lanes of each vector, in an order that is the same for all four.
+    unsafe fn sums(vectors: [Self; 4]) -> [f32; 4];
+}
+
+/// A vector of f32.
+///
+/// # Safety
+/// As for [`Dot`].
+pub trait Simd: Dot {
     unsafe fn splat(value: f32) -> Self;
     unsafe fn load(from: *const f32) -> Self;
     unsafe fn load_bf16(from: *const u16) -> Self;
     unsafe fn load_f16(from: *const u16) -> Self;
+    unsafe fn load_i8(from: *const i8) -> Self;
+    #[inline(always)]
+    unsafe fn load_two_bf16(from: *const u16) -> [Self; 2] {
+        unsafe { [Self::load_bf16(from), Self::load_bf16(from.add(Self::LANES))] }
+    }
     unsafe fn store(self, to: *mut f32);
     unsafe fn add(self, other: Self) -> Self;
     unsafe fn mul(self, other: Self) -> Self;
     unsafe fn div(self, other: Self) -> Self;
-    /// `self · factor + addend`.
-    unsafe fn mul_add(self, factor: Self, addend: Self) -> Self;
     /// NaN if `self` is, so that a fault is never clamped away.
     unsafe fn at_least(self, floor: Self) -> Self;
     /// The bits of each lane, moved up to where the exponent is.
     unsafe fn shift_into_exponent(self) -> Self;
-    /// The sum of the lanes of each vector, in an order that is the same for all four.
-    unsafe fn sums(vectors: [Self; 4]) -> [f32; 4];
 }
 
 /// A hint, so any address will do.
@@ -51,7 +64,7 @@ pub fn prefetch<T>(_address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 CPU has SSE.
     unsafe {
-        std::arch::x86_64::_mm_prefetch(_address.cast(), std::arch::x86_64::_MM_HINT_T1);
+        std::arch::x86_64::_mm_prefetch(_address.cast(), std::arch::x86_64::_MM_HINT_T0);
     }
 }
 
@@ -62,33 +75,38 @@ const F16_REBIAS: f32 = f32::from_bits((127 + 112) << 23);
 #[cfg(not(target_arch = "x86_64"))]
 const F16_BITS: u32 = 0x8fff_e000;
 
-/// A stored weight.
-pub trait Element: Copy {
-    fn value(self) -> f32;
-    /// # Safety
-    /// As for [`Simd`].
-    unsafe fn load<V: Simd>(from: *const Self) -> V;
+/// A stored number that loads into `V`.
+///
+/// # Safety
+/// As for [`Dot`].
+pub trait Element<V: Dot>: Copy + Into<f32> {
+    unsafe fn load(from: *const Self) -> V;
+    #[inline(always)]
+    unsafe fn load_two(from: *const Self) -> [V; 2] {
+        unsafe { [Self::load(from), Self::load(from.add(V::LANES))] }
+    }
 }
 
-macro_rules! element {
-    ($type:ty, $load:ident) => {
-        impl Element for $type {
-            #[inline(always)]
-            fn value(self) -> f32 {
-                self.into()
-            }
-            #[inline(always)]
-            unsafe fn load<V: Simd>(from: *const Self) -> V {
-                unsafe { V::$load(from.cast()) }
-            }
-        }
-    };
+impl<V: Simd> Element<V> for f32 {
+    instructions! { fn load(from: *const Self) -> V { V::load(from) } }
 }
-element!(f32, load);
-element!(half::bf16, load_bf16);
-element!(half::f16, load_f16);
 
-/// Writes an `impl Simd` as a table of one expression a method.
+impl<V: Simd> Element<V> for half::bf16 {
+    instructions! {
+        fn load(from: *const Self) -> V { V::load_bf16(from.cast()) }
+        fn load_two(from: *const Self) -> [V; 2] { V::load_two_bf16(from.cast()) }
+    }
+}
+
+impl<V: Simd> Element<V> for half::f16 {
+    instructions! { fn load(from: *const Self) -> V { V::load_f16(from.cast()) } }
+}
+
+impl<V: Simd> Element<V> for i8 {
+    instructions! { fn load(from: *const Self) -> V { V::load_i8(from) } }
+}
+
+/// Writes an `impl` as a table of one expression a method.
 macro_rules! instructions {
     ($(fn $name:ident($($argument:tt)*) $(-> $result:ty)? $body:block)*) => {
         $(#[inline(always)]

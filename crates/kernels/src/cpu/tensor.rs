@@ -1,4 +1,4 @@
-//! Tensors and weights in host memory, aligned so that no vector load straddles two cache lines.
+//! Tensors in host memory, aligned so that no vector load straddles two cache lines.
 
 use std::ops::{Deref, DerefMut};
 use std::slice::{ChunksExact, ChunksExactMut};
@@ -6,11 +6,11 @@ use std::slice::{ChunksExact, ChunksExactMut};
 use bytemuck::{Pod, Zeroable};
 
 use super::view::{View, ViewMut};
-use crate::{DeviceError, Format, Shaped};
+use crate::Shaped;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-struct Line([u8; 64]);
+pub struct Line([u8; 64]);
 
 #[derive(Clone)]
 pub struct Tensor {
@@ -22,6 +22,14 @@ pub struct Tensor {
 impl Tensor {
     pub fn zeros(rows: usize, cols: usize) -> Self {
         Self { lines: bytemuck::zeroed_vec((rows * cols).div_ceil(size_of::<Line>() / 4)), rows, cols }
+    }
+
+    pub fn transposed(view: View) -> Self {
+        let mut tensor = Self::zeros(view.cols, view.rows);
+        for row in 0..view.rows {
+            tensor.each_row_mut().zip(view.row(row)).for_each(|(column, value)| column[row] = *value);
+        }
+        tensor
     }
 
     pub fn row(&self, row: usize) -> &[f32] {
@@ -66,52 +74,6 @@ impl DerefMut for Tensor {
 }
 
 impl Shaped for Tensor {
-    fn rows(&self) -> usize {
-        self.rows
-    }
-    fn cols(&self) -> usize {
-        self.cols
-    }
-}
-
-pub struct Matrix {
-    lines: Vec<Line>,
-    format: Format,
-    rows: usize,
-    cols: usize,
-}
-
-impl Matrix {
-    pub fn zeros(format: Format, rows: usize, cols: usize) -> Result<Self, DeviceError> {
-        let bytes = rows.checked_mul(cols).and_then(|values| values.checked_mul(format.bytes()));
-        let lines = bytes.and_then(|bytes| bytemuck::try_zeroed_vec(bytes.div_ceil(size_of::<Line>())).ok());
-        let lines = lines.ok_or_else(|| DeviceError::OutOfMemory(format!("no room for {rows} × {cols} weights")))?;
-        Ok(Self { lines, format, rows, cols })
-    }
-
-    fn row_bytes(&self) -> usize {
-        self.cols * self.format.bytes()
-    }
-
-    fn bytes(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.lines)[..self.rows * self.row_bytes()]
-    }
-
-    pub fn write_rows(&mut self, first_row: usize, bytes: &[u8]) {
-        let start = first_row * self.row_bytes();
-        bytemuck::cast_slice_mut(&mut self.lines)[start..][..bytes.len()].copy_from_slice(bytes);
-    }
-
-    pub fn row(&self, row: usize) -> Vec<f32> {
-        self.format.decode(&self.bytes()[row * self.row_bytes()..][..self.row_bytes()])
-    }
-
-    pub fn view(&self) -> View<'_> {
-        View::packed(self.bytes(), self.format, self.cols)
-    }
-}
-
-impl Shaped for Matrix {
     fn rows(&self) -> usize {
         self.rows
     }
