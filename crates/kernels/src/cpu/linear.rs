@@ -69,8 +69,20 @@ impl Cpu {
         let mut d_h = Tensor::zeros(x.rows(), layer.weights.cols());
         self.combine_weights(d_h.view_mut(), d_out, layer.weights.weights());
         drop(timing);
-        let Some(lora) = &layer.lora else { return d_h };
+        self.lora_gradient(x, layer, d_out, d_lora, Some(&mut d_h));
+        d_h
+    }
 
+    /// Adds the LoRA's share to `d_lora`, and to `d_h` if that is wanted.
+    pub(super) fn lora_gradient(
+        &self,
+        x: &Tensor,
+        layer: &Linear<Self>,
+        d_out: &Tensor,
+        d_lora: &mut LoraPair<Tensor>,
+        d_h: Option<&mut Tensor>,
+    ) {
+        let Some(lora) = &layer.lora else { return };
         let h = self.activated(x, layer.activation);
         let _timing = timer(|| lora_work("lora backward", x, lora, 2));
         let narrow = Tensor::transposed(self.narrowed(&h, lora).view());
@@ -82,7 +94,8 @@ impl Cpu {
         }
         scale(&mut d_narrow, lora.scale);
         self.combine(d_lora.a.view_mut(), Tensor::transposed(d_narrow.view()).view(), h.view());
-        self.combine(d_h.view_mut(), d_narrow.view(), lora.pair.a.view());
-        d_h
+        if let Some(d_h) = d_h {
+            self.combine(d_h.view_mut(), d_narrow.view(), lora.pair.a.view());
+        }
     }
 }

@@ -163,6 +163,10 @@ impl Kernels for Cpu {
         self.linear_gradient(x, layer, d_out, d_lora)
     }
 
+    fn lora_backward(&self, x: &Tensor, layer: &Linear<Self>, d_out: &Tensor, d_lora: &mut LoraPair<Tensor>) {
+        self.lora_gradient(x, layer, d_out, d_lora, None);
+    }
+
     fn attention(&self, qkv: &Tensor, spec: &Attention<Self>, layout: &Vec<Row>, cache: &mut Tensor) -> Tensor {
         self.attend(qkv, spec, layout, cache)
     }
