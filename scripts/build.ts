@@ -3,7 +3,7 @@
 import { cpSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
-import { WASM_FOLDER } from "./rust.ts";
+import { WASM_FILES, WASM_FOLDER } from "./rust.ts";
 import { ROOT, runPackage } from "./shell.ts";
 
 export const PACKAGE_DIST = join(ROOT, "pkg/dist");
@@ -41,7 +41,7 @@ export async function buildPackage(): Promise<void> {
     define: { POCKET_SIZES: JSON.stringify(sizes) },
     logLevel: "warning",
   });
-  cpSync(join(WASM_FOLDER, "thumbwheel_bg.wasm"), join(PACKAGE_DIST, "thumbwheel_bg.wasm"));
+  for (const name of Object.values(WASM_FILES)) cpSync(join(WASM_FOLDER, name), join(PACKAGE_DIST, name));
   for (const name of POCKET_FILES) cpSync(join(POCKET, name), join(PACKAGE_DIST, "pocket", name));
   buildTypes();
 }

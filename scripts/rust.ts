@@ -2,11 +2,13 @@
 
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { EXE, outputOf, ROOT, run, TaskError, TOOLS } from "./shell.ts";
+import { EXE, outputOf, ROOT, run, runPackage, TaskError, TOOLS } from "./shell.ts";
 
 const TARGET = "wasm32-unknown-unknown";
 export const WASM_CRATE = ["-p", "thumbwheel-wasm", "--target", TARGET, "--profile", "wasm"];
 export const WASM_FOLDER = join(ROOT, "pkg/wasm");
+/** One build, with and without relaxed SIMD. A visitor fetches one of them. */
+export const WASM_FILES = { relaxed: "thumbwheel_bg.wasm", plain: "thumbwheel_plain.wasm" };
 
 export function ensureWasmTarget(): void {
   const libraries = outputOf("rustc", ["--print", "target-libdir", "--target", TARGET]);
@@ -40,8 +42,11 @@ export function buildWasm(): void {
 
   const metadata = JSON.parse(outputOf("cargo", ["metadata", "--no-deps", "--format-version", "1"]) ?? "{}");
   const built = join(metadata.target_directory, TARGET, "wasm/thumbwheel_wasm.wasm");
-  const bound = statSync(join(WASM_FOLDER, "thumbwheel_bg.wasm"), { throwIfNoEntry: false });
-  if (bound && bound.mtimeMs > statSync(built).mtimeMs) return;
+  const last = statSync(join(WASM_FOLDER, WASM_FILES.plain), { throwIfNoEntry: false });
+  if (last && last.mtimeMs > statSync(built).mtimeMs) return;
   const trim = ["--remove-name-section", "--remove-producers-section", "--omit-default-module-path"];
   run(bindgen, [built, "--target", "web", "--out-name", "thumbwheel", "--out-dir", WASM_FOLDER, ...trim]);
+  // Nothing calls those instructions unless the worker allows it, but a browser that lacks them refuses the whole file.
+  const strip = [WASM_FILES.relaxed, "--remove-relaxed-simd", "--output", WASM_FILES.plain];
+  runPackage("binaryen", "wasm-opt", [...strip, "--no-validation"], { cwd: WASM_FOLDER });
 }

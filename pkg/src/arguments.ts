@@ -27,14 +27,17 @@ export function callSignal(options: unknown = {}): AbortSignal | undefined {
 }
 
 export function openRequest(options: TrainerOptions): OpenRequest {
-  const known = ["model", "backend", "seed", "storage", "system", "method", "hub", "reward", "signal", "onProgress"];
-  check.object("createTrainer's options", options, known);
+  check.object("createTrainer's options", options, [
+    ...["model", "backend", "weights", "seed", "storage", "system"],
+    ...["method", "hub", "reward", "signal", "onProgress"],
+  ]);
   check.optional(options.reward, (value) => check.callback("reward", value));
   check.optional(options.onProgress, (value) => check.callback("onProgress", value));
   const storage = check.filledText("storage", options.storage ?? "memory");
   return {
     source: modelSource(options.model ?? DEFAULT_MODEL, options.hub),
     backend: check.oneOf("backend", options.backend ?? "auto", ["auto", "gpu", "cpu"]),
+    weights: check.oneOf("weights", options.weights ?? "published", ["published", "int8"]),
     profile: storage === "memory" ? undefined : storage,
     seed: check.optional(options.seed, check.seed),
     settings: settings({ method: options.method, system: options.system }),

@@ -4,11 +4,12 @@ import { transferHandlers } from "comlink";
 import type { ChatRequest } from "../wasm/thumbwheel.js";
 import { codeOf, messageOf, ThumbwheelError } from "./errors.js";
 import type { ModelSource } from "./models/source.js";
-import type { Candidate, ErrorCode, Progress, Settings, TrainerEvents, Warning } from "./types.js";
+import type { Candidate, ErrorCode, Progress, Settings, TrainerEvents, Warning, Weights } from "./types.js";
 
 export interface OpenRequest {
   source: ModelSource;
   backend: "auto" | "gpu" | "cpu";
+  weights: Weights;
   profile: string | undefined;
   seed: number | undefined;
   settings: Settings;

@@ -92,6 +92,7 @@ export async function createTrainer(options: TrainerOptions = {}): Promise<Train
     get backendReason() {
       return device.reason;
     },
+    weights: request.weights,
     get status() {
       return status;
     },

@@ -92,10 +92,15 @@ export interface ModelDescription {
   cached: boolean;
 }
 
+/** How the frozen weights are held. "int8" rounds them as they load: half the memory of 16-bit ones, and faster. */
+export type Weights = "published" | "int8";
+
 export interface TrainerOptions extends HubOptions {
   /** "pocket", a hub id (`owner/name` or `owner/name@revision`), or a folder's URL. Default: DEFAULT_MODEL. */
   model?: string;
   backend?: "auto" | "gpu" | "cpu";
+  /** Default: "published". Profiles and cached models serve both. */
+  weights?: Weights;
   /** Default: random. */
   seed?: number;
   /** "memory", or the name of a persistent profile. Default: "memory". */
@@ -226,6 +231,7 @@ export interface Trainer {
   readonly backend: "gpu" | "cpu";
   /** A sentence for the user: why this backend. */
   readonly backendReason: string;
+  readonly weights: Weights;
   readonly methods: readonly MethodInfo[];
   /** A new object after each change, and current by the time that the call which changed it resolves. */
   readonly status: TrainerStatus;

@@ -6,7 +6,7 @@ mod loader;
 mod session;
 
 use serde::Serialize;
-use thumbwheel_model::ModelConfig;
+use thumbwheel_model::{Cpu, ModelConfig};
 use thumbwheel_objectives::METHODS;
 use tsify::Tsify;
 use wasm_bindgen::prelude::*;
@@ -19,6 +19,12 @@ fn start() {
     std::panic::set_hook(Box::new(|panic| {
         wasm_bindgen::throw_val(js_sys::WebAssembly::RuntimeError::new(&panic.to_string()).into())
     }));
+}
+
+/// Only for the build that keeps those instructions: in the other, they trap.
+#[wasm_bindgen(js_name = allowRelaxedSimd)]
+pub fn allow_relaxed_simd() {
+    Cpu::allow_relaxed_simd();
 }
 
 #[derive(Serialize, Tsify)]

@@ -2,7 +2,7 @@ use std::rc::Rc;
 
 use serde::Deserialize;
 use thumbwheel_learner::{Error, Model};
-use thumbwheel_model::{Backend, ChatCodec, ModelConfig, TextFiles};
+use thumbwheel_model::{Backend, ChatCodec, ModelConfig, Precision, TextFiles};
 use tsify::Tsify;
 use wasm_bindgen::prelude::*;
 
@@ -41,6 +41,7 @@ impl Loader {
     pub async fn open(
         config: String,
         #[wasm_bindgen(unchecked_param_type = "\"auto\" | \"gpu\" | \"cpu\"")] backend: String,
+        #[wasm_bindgen(unchecked_param_type = "\"published\" | \"int8\"")] weights: String,
     ) -> Outcome<Loader> {
         let backend = match backend.as_str() {
             "auto" => Backend::Auto,
@@ -48,8 +49,13 @@ impl Loader {
             "cpu" => Backend::Cpu,
             other => return Err(Error::Input(format!("the backend must be auto, gpu or cpu, not {other:?}")).into()),
         };
+        let precision = match weights.as_str() {
+            "published" => Precision::Published,
+            "int8" => Precision::Int8,
+            other => return Err(Error::Input(format!("the weights must be published or int8, not {other:?}")).into()),
+        };
         Ok(Self {
-            inner: thumbwheel_model::Loader::open(ModelConfig::parse(&config)?, backend, Default::default()).await?,
+            inner: thumbwheel_model::Loader::open(ModelConfig::parse(&config)?, backend, precision).await?,
             config,
         })
     }

@@ -1,19 +1,17 @@
 /** From a model's name to a session, with the weights streaming through to the device. */
 
 import { checkConfig, Loader, type Session, type SessionOptions } from "../../wasm/thumbwheel.js";
-import { codeOf, ThumbwheelError } from "../errors.js";
+import { codeOf } from "../errors.js";
 import type { Device, OpenRequest, Warn } from "../protocol.js";
 import type { Progress } from "../types.js";
 import { ModelCache } from "./cache.js";
+import { checkFit, weightBytes } from "./fit.js";
 import { filesOf, findManifest, type Manifest, totalSize } from "./manifest.js";
 import { ModelReader } from "./reader.js";
 
-const GIB = 2 ** 30;
-/** Wasm addresses 4 GiB, and training needs part of that. WebGPU does not tell how much memory a card has. */
-const MAX_WEIGHT_BYTES = { cpu: 3 * GIB, gpu: 8 * GIB };
 const PROGRESS_MS = 50;
 
-export interface LoadRequest extends Pick<OpenRequest, "source" | "backend"> {
+export interface LoadRequest extends Pick<OpenRequest, "source" | "backend" | "weights"> {
   options: SessionOptions;
   onProgress: (progress: Progress) => void;
   warn: Warn;
@@ -22,17 +20,6 @@ export interface LoadRequest extends Pick<OpenRequest, "source" | "backend"> {
 export interface LoadedModel {
   session: Session;
   device: Device;
-}
-
-function checkFit(id: string, bytes: number, backend: Device["backend"]): void {
-  const installed = (navigator as { deviceMemory?: number }).deviceMemory ?? Infinity;
-  const limit = Math.min(MAX_WEIGHT_BYTES[backend], installed * GIB * 0.75);
-  if (bytes <= limit) return;
-  const [needs, has] = [bytes, limit].map((size) => `${(size / GIB).toFixed(1)} GiB`);
-  throw new ThumbwheelError(
-    "out_of_memory",
-    `The weights of ${id} take ${needs}, and this browser has room for ${has}. Choose a smaller model.`,
-  );
 }
 
 function progressCounter({ source, onProgress }: LoadRequest, total: number) {
@@ -47,19 +34,19 @@ function progressCounter({ source, onProgress }: LoadRequest, total: number) {
 }
 
 async function assemble(request: LoadRequest, manifest: Manifest, reader: ModelReader): Promise<LoadedModel> {
-  const { source, backend, options } = request;
+  const { source, backend, weights, options } = request;
   const text = async (name: string) => {
     const file = manifest.texts.find((each) => each.name === name);
     return file && reader.text(file);
   };
   const config = (await text("config.json")) ?? "";
-  const bytes = Math.max(2 * checkConfig(config), totalSize(manifest.weights));
-  checkFit(source.id, bytes, backend === "cpu" ? "cpu" : "gpu");
+  const bytes = weightBytes(checkConfig(config), totalSize(manifest.weights));
+  checkFit(source.id, bytes, weights, backend === "cpu" ? "cpu" : "gpu");
 
-  const loader = await Loader.open(config, backend);
+  const loader = await Loader.open(config, backend, weights);
   const device = { backend: loader.backend, reason: loader.reason } as Device;
   const stream = async () => {
-    checkFit(source.id, bytes, device.backend);
+    checkFit(source.id, bytes, weights, device.backend);
     const files = {
       tokenizer: (await text("tokenizer.json")) ?? "",
       tokenizerConfig: await text("tokenizer_config.json"),

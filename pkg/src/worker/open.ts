@@ -1,13 +1,14 @@
 /** Start-up. The cheap checks come first, so that nothing is downloaded in vain. */
 
-import init, { methods } from "../../wasm/thumbwheel.js";
+import { methods } from "../../wasm/thumbwheel.js";
 import { oneOf } from "../checks.js";
-import { messageOf, ThumbwheelError } from "../errors.js";
 import { loadModel } from "../models/load.js";
 import type { Notify, OpenRequest, Warn } from "../protocol.js";
 import { Profile } from "../storage/profile.js";
+import type { Progress } from "../types.js";
 import { Journal } from "./journal.js";
 import { LiveModel } from "./model.js";
+import { startWasm } from "./wasm.js";
 
 export interface Opened {
   model: LiveModel;
@@ -17,19 +18,8 @@ export interface Opened {
   system: string | null;
 }
 
-async function startWasm(): Promise<void> {
-  // Relative to the built worker.
-  const url = new URL("./thumbwheel_bg.wasm", import.meta.url);
-  try {
-    await init({ module_or_path: url });
-  } catch (error) {
-    const advice = "It needs WebAssembly with SIMD, and a page whose policy allows 'wasm-unsafe-eval'";
-    throw new ThumbwheelError("worker_failed", `${url} did not load (${messageOf(error)}). ${advice}.`);
-  }
-}
-
 export async function open(request: OpenRequest, notify: Notify, onChange: () => void): Promise<Opened> {
-  const { source, backend, settings } = request;
+  const { source, backend, weights, settings } = request;
   const warn: Warn = (code, message) => notify("warning", { code, message });
   await startWasm();
   const names = methods().map(({ name }) => name);
@@ -46,8 +36,8 @@ export async function open(request: OpenRequest, notify: Notify, onChange: () =>
   const seed = request.seed ?? stored.seed ?? Math.floor(Math.random() * 2 ** 32);
   const method = settings.method ?? names.find((name) => name === stored.method);
 
-  const load = () =>
-    loadModel({ source, backend, options: { seed, method }, onProgress: (now) => notify("progress", now), warn });
+  const onProgress = (now: Progress) => notify("progress", now);
+  const load = () => loadModel({ source, backend, weights, options: { seed, method }, onProgress, warn });
   const onRebuilt = () => {
     notify("device", model.device);
     onChange();

@@ -2,6 +2,7 @@
 
 import type { TrainerOptions } from "thumbwheel";
 import { notify } from "./notices.ts";
+import { CHOICES, preferences } from "./preferences.ts";
 
 const BACKENDS = ["auto", "gpu", "cpu"] as const;
 
@@ -19,6 +20,10 @@ function parsed<T>(name: string, expected: string, parse: (text: string) => T | 
   return value;
 }
 
+function among<T extends string>(names: readonly T[]): (text: string) => T | undefined {
+  return (text) => names.find((name) => name === text.toLowerCase());
+}
+
 /** Set by `npm start`, which serves models from the local Hugging Face cache. */
 export const hub = document.querySelector<HTMLMetaElement>('meta[name="thumbwheel-hub"]')?.content || undefined;
 
@@ -26,14 +31,15 @@ export function addressedModel(): string | undefined {
   return parameter("model");
 }
 
-export function addressedOptions(): Pick<TrainerOptions, "backend" | "seed"> {
+export function addressedOptions(): Pick<TrainerOptions, "backend" | "weights" | "seed"> {
   return {
-    backend: parsed("backend", "auto, gpu or cpu", (text) => BACKENDS.find((name) => name === text.toLowerCase())),
+    backend: parsed("backend", "auto, gpu or cpu", among(BACKENDS)),
+    weights: parsed("weights", "published or int8", among(CHOICES.weights)) ?? preferences.value.weights,
     seed: parsed("seed", "a whole number of at most 9 digits", (text) => (/^\d{1,9}$/.test(text) ? +text : undefined)),
   };
 }
 
-export function setAddress(name: "model" | "backend", value: string | null): void {
+export function setAddress(name: "model" | "backend" | "weights", value: string | null): void {
   const url = new URL(location.href);
   if (value === null) url.searchParams.delete(name);
   else url.searchParams.set(name, value);

@@ -1,10 +1,11 @@
 /** Which model is open, and which is on its way. */
 
 import { computed, signal } from "@preact/signals";
-import { createTrainer, describeModel, type Progress, type Trainer } from "thumbwheel";
+import { createTrainer, describeModel, type Progress, type Trainer, type Weights } from "thumbwheel";
 import { POCKET } from "../content/models.ts";
 import { explain, type Problem } from "../content/problems.ts";
 import { addressedModel, addressedOptions, hub, setAddress } from "./address.ts";
+import { setPreferences } from "./preferences.ts";
 import { keep, recall } from "./storage.ts";
 import { Workspace } from "./workspace.ts";
 
@@ -14,6 +15,7 @@ const RECALL_MS = 3000;
 
 export interface Arrival {
   model: string;
+  weights?: Weights;
   progress?: Progress;
   problem?: Problem;
   /** Set once it has loaded, while it waits for the user to leave another model's chat. */
@@ -42,9 +44,10 @@ class Loader {
     this.#controller = new AbortController();
     const { signal } = this.#controller;
     const askedFrom = workspace.value;
+    const options = addressedOptions();
     let downloaded = false;
     const report = (news: Partial<Arrival>) => {
-      if (!signal.aborted) this.arrival.value = { model, ...news };
+      if (!signal.aborted) this.arrival.value = { model, weights: options.weights, ...news };
     };
     const onProgress = (progress: Progress) => {
       downloaded ||= progress.stage === "download" && model !== POCKET;
@@ -52,7 +55,7 @@ class Loader {
     };
     report({});
     try {
-      const trainer = await createTrainer({ model, hub, storage: PROFILE, signal, onProgress, ...addressedOptions() });
+      const trainer = await createTrainer({ model, hub, storage: PROFILE, signal, onProgress, ...options });
       if (signal.aborted) await trainer.dispose();
       // A long wait ends at a moment of its own, which may be in the middle of someone's sentence.
       else if (workspace.value && (downloaded || workspace.value !== askedFrom)) report({ trainer });
@@ -83,6 +86,19 @@ export const arrival = computed(() => pocket.arrival.value ?? real.arrival.value
 export function openModel(model: string): Promise<void> {
   if (!workspace.value) setAddress("model", model);
   return (model === POCKET ? pocket : real).load(model);
+}
+
+/** From now on, and for a model that is open or on its way. */
+export function chooseWeights(weights: Weights): void {
+  setPreferences({ weights });
+  setAddress("weights", null);
+  // The address has the open model's name in full, with its revision.
+  const models = [real.arrival.value?.model, workspace.value && addressedModel()];
+  real.cancel();
+  // Closed first: a model can be open only once, and memory may be short.
+  void workspace.value?.close();
+  workspace.value = null;
+  for (const model of models) if (model) void openModel(model);
 }
 
 export function cancelArrival(): void {

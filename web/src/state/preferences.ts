@@ -7,6 +7,7 @@ export const CHOICES = {
   textSize: ["normal", "large"],
   replyTokens: [32, 64, 128, 256],
   rememberedExchanges: [0, 3, 50],
+  weights: ["published", "int8"],
   twoReplies: [false, true],
   singleKeys: [false, true],
 } as const;
@@ -19,6 +20,7 @@ const DEFAULTS: Preferences = {
   textSize: "normal",
   replyTokens: 64,
   rememberedExchanges: 3,
+  weights: "published",
   twoReplies: false,
   singleKeys: true,
 };

@@ -1,6 +1,6 @@
 import { useSignal } from "@preact/signals";
 import { DEFAULT_MODEL } from "thumbwheel";
-import { modelId, modelName, POCKET } from "../../content/models.ts";
+import { LARGER_MODEL, modelId, modelName, POCKET } from "../../content/models.ts";
 import { openModel } from "../../state/models.ts";
 import type { Workspace } from "../../state/workspace.ts";
 import { Button } from "../controls.tsx";
@@ -10,9 +10,11 @@ import { closeSheet, Sheet } from "./Sheet.tsx";
 export function ModelsSheet({ workspace }: { workspace: Workspace | null }) {
   const other = useSignal("");
   const description = useDescription(DEFAULT_MODEL);
+  const larger = useDescription(LARGER_MODEL);
   const current = workspace?.trainer.model;
   const models = new Map([
     [DEFAULT_MODEL, `A real, small chat model. ${sizeText(description)}.`],
+    [LARGER_MODEL, `Better replies, at under half the speed. ${sizeText(larger)}.`],
     [POCKET, "A toy that knows a made-up help desk and small sums. It starts at once."],
   ]);
   if (current && ![...models.keys()].map(modelId).includes(current)) models.set(current, current);
@@ -52,7 +54,7 @@ export function ModelsSheet({ workspace }: { workspace: Workspace | null }) {
             required
             autocapitalize="off"
             spellcheck={false}
-            placeholder="HuggingFaceTB/SmolLM2-360M-Instruct"
+            placeholder="Qwen/Qwen2.5-0.5B-Instruct"
             value={other}
             onInput={(event) => (other.value = event.currentTarget.value)}
           />

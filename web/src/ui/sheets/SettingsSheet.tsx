@@ -3,6 +3,7 @@ import { Download } from "lucide-preact";
 import { useEffect } from "preact/hooks";
 import type { MethodInfo, Trainer } from "thumbwheel";
 import { asSentence } from "../../content/problems.ts";
+import { chooseWeights } from "../../state/models.ts";
 import { attempt } from "../../state/notices.ts";
 import { CHOICES, type Preferences, preferences, setPreferences } from "../../state/preferences.ts";
 import { sheet } from "../../state/view.ts";
@@ -40,6 +41,17 @@ export function SettingsSheet({ workspace }: { workspace: Workspace }) {
         <Preference name="theme" legend="Theme" labels={["System", "Light", "Dark"]} />
         <Preference name="textSize" legend="Text size" labels={["Normal", "Projector"]} />
       </div>
+      <Segmented
+        legend="Weights"
+        values={CHOICES.weights}
+        labels={["As published", "8-bit"]}
+        value={workspace.trainer.weights}
+        onChange={(weights) => {
+          closeSheet();
+          chooseWeights(weights);
+        }}
+        hint="8-bit takes half the memory and is faster, with slightly different replies. The model reopens with all that it has learnt."
+      />
       <fieldset class="field">
         <legend>Export</legend>
         <div class="row">

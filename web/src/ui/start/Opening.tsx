@@ -3,14 +3,14 @@ import { percent } from "../../content/format.ts";
 import { modelName, POCKET } from "../../content/models.ts";
 import type { Problem } from "../../content/problems.ts";
 import { setAddress } from "../../state/address.ts";
-import { type Arrival, cancelArrival, openModel } from "../../state/models.ts";
+import { type Arrival, cancelArrival, chooseWeights, openModel } from "../../state/models.ts";
 import { Button, ProblemCard } from "../controls.tsx";
 import { ProgressBar, progressText, shareDone } from "../progress.tsx";
 import { Wheel } from "../Wheel.tsx";
 
 const GPU_FAULTS: readonly Problem["code"][] = ["no_gpu", "device_failed", "device_lost", "out_of_memory"];
 
-export function Opening({ arrival: { model, progress, problem } }: { arrival: Arrival }) {
+export function Opening({ arrival: { model, weights, progress, problem } }: { arrival: Arrival }) {
   const name = modelName(model);
   const heading = useRef<HTMLHeadingElement>(null);
   // The button that led here is gone.
@@ -24,7 +24,7 @@ export function Opening({ arrival: { model, progress, problem } }: { arrival: Ar
         {problem ? `${name} did not open` : `Opening ${name}`}
       </h1>
       {problem ? (
-        <Failure model={model} problem={problem} />
+        <Failure model={model} weights={weights} problem={problem} />
       ) : (
         <>
           <p class="lede">{progressText(progress)}</p>
@@ -46,7 +46,7 @@ export function Opening({ arrival: { model, progress, problem } }: { arrival: Ar
   );
 }
 
-function Failure({ model, problem }: { model: string; problem: Problem }) {
+function Failure({ model, weights, problem }: Arrival & { problem: Problem }) {
   const blamesGpu = GPU_FAULTS.includes(problem.code);
   const retry = () => {
     if (blamesGpu) setAddress("backend", "cpu");
@@ -59,6 +59,9 @@ function Failure({ model, problem }: { model: string; problem: Problem }) {
         <Button look="primary" onClick={retry}>
           {blamesGpu ? "Use the CPU" : "Try again"}
         </Button>
+        {problem.code === "out_of_memory" && weights !== "int8" && model !== POCKET && (
+          <Button onClick={() => chooseWeights("int8")}>Use 8-bit weights</Button>
+        )}
         {model !== POCKET && <Button onClick={() => openModel(POCKET)}>Try the pocket model</Button>}
         <Button look="quiet" onClick={cancelArrival}>
           Back to the start
