@@ -12,6 +12,7 @@ use crate::session::Session;
 #[derive(Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 struct ModelFiles {
+    config: String,
     tokenizer: String,
     #[tsify(optional)]
     tokenizer_config: Option<String>,
@@ -32,14 +33,14 @@ struct SessionOptions {
 #[wasm_bindgen]
 pub struct Loader {
     inner: thumbwheel_model::Loader,
-    config: String,
+    codec: ChatCodec,
 }
 
 #[wasm_bindgen]
 impl Loader {
     /// "auto" falls back to the CPU where "gpu" throws `no_gpu`.
     pub async fn open(
-        config: String,
+        #[wasm_bindgen(unchecked_param_type = "ModelFiles")] files: JsValue,
         #[wasm_bindgen(unchecked_param_type = "\"auto\" | \"gpu\" | \"cpu\"")] backend: String,
         #[wasm_bindgen(unchecked_param_type = "\"published\" | \"int8\"")] weights: String,
     ) -> Outcome<Loader> {
@@ -54,10 +55,17 @@ impl Loader {
             "int8" => Precision::Int8,
             other => return Err(Error::Input(format!("the weights must be published or int8, not {other:?}")).into()),
         };
-        Ok(Self {
-            inner: thumbwheel_model::Loader::open(ModelConfig::parse(&config)?, backend, precision).await?,
-            config,
-        })
+        let files: ModelFiles = from_js(files)?;
+        let config = ModelConfig::parse(&files.config)?;
+        // Before the weights: they are not fetched in vain, and they reuse the memory that parsing took.
+        let codec = ChatCodec::new(&TextFiles {
+            tokenizer: &files.tokenizer,
+            tokenizer_config: files.tokenizer_config.as_deref(),
+            generation_config: files.generation_config.as_deref(),
+            chat_template: files.chat_template.as_deref(),
+            config: &files.config,
+        })?;
+        Ok(Self { inner: thumbwheel_model::Loader::open(config, backend, precision).await?, codec })
     }
 
     #[wasm_bindgen(getter, unchecked_return_type = "\"gpu\" | \"cpu\"")]
@@ -86,18 +94,10 @@ impl Loader {
     pub async fn finish(
         self,
         model: String,
-        #[wasm_bindgen(unchecked_param_type = "ModelFiles")] files: JsValue,
         #[wasm_bindgen(unchecked_param_type = "SessionOptions")] options: JsValue,
     ) -> Outcome<Session> {
-        let (files, SessionOptions { seed, method }): (ModelFiles, _) = (from_js(files)?, from_js(options)?);
-        let codec = ChatCodec::new(&TextFiles {
-            tokenizer: &files.tokenizer,
-            tokenizer_config: files.tokenizer_config.as_deref(),
-            generation_config: files.generation_config.as_deref(),
-            chat_template: files.chat_template.as_deref(),
-            config: &self.config,
-        })?;
-        let model = Model { id: model, policy: self.inner.finish().await?, codec: Rc::new(codec) };
+        let SessionOptions { seed, method } = from_js(options)?;
+        let model = Model { id: model, policy: self.inner.finish().await?, codec: Rc::new(self.codec) };
         let options = thumbwheel_learner::SessionOptions { seed, method, ..Default::default() };
         Ok(Session::new(thumbwheel_learner::Session::new(model, options)?))
     }

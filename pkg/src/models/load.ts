@@ -43,16 +43,17 @@ async function assemble(request: LoadRequest, manifest: Manifest, reader: ModelR
   const bytes = weightBytes(checkConfig(config), totalSize(manifest.weights));
   checkFit(source.id, bytes, weights, backend === "cpu" ? "cpu" : "gpu");
 
-  const loader = await Loader.open(config, backend, weights);
+  const files = {
+    config,
+    tokenizer: (await text("tokenizer.json")) ?? "",
+    tokenizerConfig: await text("tokenizer_config.json"),
+    generationConfig: await text("generation_config.json"),
+    chatTemplate: await text("chat_template.jinja"),
+  };
+  const loader = await Loader.open(files, backend, weights);
   const device = { backend: loader.backend, reason: loader.reason } as Device;
-  const stream = async () => {
+  try {
     checkFit(source.id, bytes, weights, device.backend);
-    const files = {
-      tokenizer: (await text("tokenizer.json")) ?? "",
-      tokenizerConfig: await text("tokenizer_config.json"),
-      generationConfig: await text("generation_config.json"),
-      chatTemplate: await text("chat_template.jinja"),
-    };
     for (const shard of manifest.weights) {
       await reader.read(
         shard,
@@ -60,13 +61,11 @@ async function assemble(request: LoadRequest, manifest: Manifest, reader: ModelR
         () => loader.endFile(),
       );
     }
-    return files;
-  };
-  const files = await stream().catch((error) => {
+  } catch (error) {
     loader.free();
     throw error;
-  });
-  return { session: await loader.finish(source.id, files, options), device };
+  }
+  return { session: await loader.finish(source.id, options), device };
 }
 
 async function load(request: LoadRequest, cache: ModelCache, mayRetry: boolean): Promise<LoadedModel> {
