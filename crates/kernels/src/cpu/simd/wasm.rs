@@ -46,7 +46,10 @@ impl<const RELAXED: bool> Simd for Wasm128<RELAXED> {
         fn add(self, other: Self) -> Self { Self(f32x4_add(self.0, other.0)) }
         fn mul(self, other: Self) -> Self { Self(f32x4_mul(self.0, other.0)) }
         fn div(self, other: Self) -> Self { Self(f32x4_div(self.0, other.0)) }
-        fn at_least(self, floor: Self) -> Self { Self(f32x4_pmax(self.0, floor.0)) }
+        fn at_least(self, floor: Self) -> Self {
+            // Not pmax: LLVM makes that a relaxed max, which may lose a NaN, even in functions without the feature.
+            Self(f32x4_max(self.0, floor.0))
+        }
         fn shift_into_exponent(self) -> Self { Self(i32x4_shl(self.0, 23)) }
     }
 }
