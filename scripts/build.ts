@@ -3,8 +3,9 @@
 import { cpSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
-import { WASM_FILES, WASM_FOLDER } from "./rust.ts";
+import { WASM_FOLDER } from "./rust.ts";
 import { ROOT, runPackage } from "./shell.ts";
+import { WASM_FILES } from "./wasm-files.ts";
 
 export const PACKAGE_DIST = join(ROOT, "pkg/dist");
 export const PAGE_DIST = join(ROOT, "web/dist");

@@ -2,13 +2,12 @@
 
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { EXE, outputOf, ROOT, run, runPackage, TaskError, TOOLS } from "./shell.ts";
+import { EXE, outputOf, ROOT, run, TaskError, TOOLS } from "./shell.ts";
+import { WASM_FILES, writeWasmFiles } from "./wasm-files.ts";
 
 const TARGET = "wasm32-unknown-unknown";
 export const WASM_CRATE = ["-p", "thumbwheel-wasm", "--target", TARGET, "--profile", "wasm"];
 export const WASM_FOLDER = join(ROOT, "pkg/wasm");
-/** One build, with and without relaxed SIMD. A visitor fetches one of them. */
-export const WASM_FILES = { relaxed: "thumbwheel_bg.wasm", plain: "thumbwheel_plain.wasm" };
 
 export function ensureWasmTarget(): void {
   const libraries = outputOf("rustc", ["--print", "target-libdir", "--target", TARGET]);
@@ -32,7 +31,7 @@ function ensureBindgen(): string {
 }
 
 /** Leaves the Wasm, its JavaScript glue and its types in pkg/wasm. */
-export function buildWasm(): void {
+export async function buildWasm(): Promise<void> {
   ensureWasmTarget();
   const bindgen = ensureBindgen();
   // A RUSTFLAGS variable replaces the flags in .cargo/config.toml, and the kernels need SIMD.
@@ -44,9 +43,7 @@ export function buildWasm(): void {
   const built = join(metadata.target_directory, TARGET, "wasm/thumbwheel_wasm.wasm");
   const last = statSync(join(WASM_FOLDER, WASM_FILES.plain), { throwIfNoEntry: false });
   if (last && last.mtimeMs > statSync(built).mtimeMs) return;
-  const trim = ["--remove-name-section", "--remove-producers-section", "--omit-default-module-path"];
+  const trim = ["--remove-producers-section", "--omit-default-module-path"];
   run(bindgen, [built, "--target", "web", "--out-name", "thumbwheel", "--out-dir", WASM_FOLDER, ...trim]);
-  // Nothing calls those instructions unless the worker allows it, but a browser that lacks them refuses the whole file.
-  const strip = [WASM_FILES.relaxed, "--remove-relaxed-simd", "--output", WASM_FILES.plain];
-  runPackage("binaryen", "wasm-opt", [...strip, "--no-validation"], { cwd: WASM_FOLDER });
+  await writeWasmFiles(WASM_FOLDER);
 }

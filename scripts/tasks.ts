@@ -11,6 +11,7 @@ import { lint } from "./lint.ts";
 import { buildWasm } from "./rust.ts";
 import { serve } from "./server.ts";
 import { run, stage, TaskError } from "./shell.ts";
+import { checkDownloadSize } from "./size.ts";
 
 /** Fixed, because the browser keeps reactions and models for each origin. */
 const DEFAULT_PORT = 8417;
@@ -72,8 +73,10 @@ const TASKS: Record<string, (args: string[]) => Promise<void>> = {
   build,
   prepare: packageOnly,
   lint: () => lint(packageOnly),
+  size: () => build().then(checkDownloadSize),
   async test() {
     await prepareTests();
+    await stage("download size", checkDownloadSize);
     await stage("Rust tests", () => run("cargo", ["test", "--release", "--workspace"]));
     await browserTests([]);
   },
