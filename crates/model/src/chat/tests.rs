@@ -107,6 +107,13 @@ fn a_special_token_in_the_base_vocabulary_is_spelt_out() {
 }
 
 #[test]
+fn a_tokenizer_need_not_be_bpe() {
+    let mut tokenizer = tokenizer_json();
+    tokenizer["model"] = json!({"type": "WordLevel", "vocab": {"?": 0, "hi": 1}, "unk_token": "?"});
+    assert_eq!(codec_from(&tokenizer, TURNS.into()).unwrap().reply("hi", false).unwrap(), [1]);
+}
+
+#[test]
 fn the_assistant_keeps_its_own_markup() {
     let codec = codec(TURNS);
     assert_eq!(controls(&codec.reply("<think>hi<|open|>", false).unwrap()), [THINK]);

@@ -6,7 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use tokenizers::{AddedToken, Model, OffsetReferential, OffsetType, PreTokenizer, Token, Tokenizer};
+use tokenizers::models::bpe::BPE;
+use tokenizers::{
+    AddedToken, DecoderWrapper, Model, NormalizerWrapper, OffsetReferential, OffsetType, PostProcessorWrapper,
+    PreTokenizer, PreTokenizerWrapper, Token, Tokenizer, TokenizerImpl,
+};
 
 use crate::{Error, Result};
 
@@ -52,9 +56,16 @@ fn is_control(token: &AddedToken) -> bool {
     token.special || (token.content.starts_with(['<', '[']) && token.content.ends_with(['>', ']']))
 }
 
+/// To find out which kind of model a file has, the library copies its vocabulary several times over. Nearly all have
+/// BPE, which can be read directly.
+fn read_tokenizer(json: &[u8]) -> tokenizers::Result<Tokenizer> {
+    type Bpe = TokenizerImpl<BPE, NormalizerWrapper, PreTokenizerWrapper, PostProcessorWrapper, DecoderWrapper>;
+    serde_json::from_slice::<Bpe>(json).map(Tokenizer::from).or_else(|_| Tokenizer::from_bytes(json))
+}
+
 impl Vocabulary {
     pub fn new(json: &str) -> Result<Self> {
-        let tokenizer = Tokenizer::from_bytes(json.trim_start_matches('\u{feff}'))
+        let tokenizer = read_tokenizer(json.trim_start_matches('\u{feff}').as_bytes())
             .map_err(|error| Error::Corrupt(format!("tokenizer.json cannot be read: {error}")))?;
         let (mut controls, mut specials) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
         for (id, token) in tokenizer.get_added_tokens_decoder() {
