@@ -2,18 +2,37 @@
 
 import assert from "node:assert/strict";
 import { type TestContext, test } from "node:test";
+import { crc32 } from "hash-wasm";
 import type { TrainerOptions } from "thumbwheel";
 import { PIECE_BYTES } from "../../pkg/src/models/download.ts";
-import { openKit } from "./kit.ts";
+import { type Kit, openKit, openKitWith } from "./kit.ts";
 import { MOCK_MODEL, MockHub } from "./mock-hub.ts";
 import { json, TINY_CONFIG, tinyModel } from "./tiny-model.ts";
 
 const WEIGHTS = "model.safetensors";
 const threePieces = () => tinyModel({ padding: 2.5 * PIECE_BYTES });
 
-async function setUp(t: TestContext, files = threePieces()) {
+/** As in a private window. */
+function noFileSystem(): void {
+  navigator.storage.getDirectory = () => Promise.reject(new DOMException("Not here", "SecurityError"));
+}
+
+/** The cache's files, as a worker left them. */
+function cachedFiles(kit: Kit) {
+  return kit.evaluateHandle(async () => {
+    const files: FileSystemFileHandle[] = [];
+    const visit = async (folder: FileSystemDirectoryHandle) => {
+      for await (const entry of folder.values()) entry.kind === "file" ? files.push(entry) : await visit(entry);
+    };
+    await visit(await navigator.storage.getDirectory());
+    return files;
+  });
+}
+const countFiles = async (kit: Kit) => (await cachedFiles(kit)).evaluate((files) => files.length);
+
+async function setUp(t: TestContext, files = threePieces(), prelude?: () => void) {
   const hub = await MockHub.start(t, files);
-  const { kit } = await openKit(t);
+  const kit = prelude ? await openKitWith(t, prelude) : (await openKit(t)).kit;
   /** Opens the model, scores a reply and closes it. */
   const load = (source: TrainerOptions = hub.source) =>
     kit.evaluate(async ({ open, user, failure, warnings }, source) => {
@@ -78,7 +97,13 @@ test("a missing, unsupported or oversized model is refused before its weights", 
   hub.files.set("config.json", json({ ...TINY_CONFIG, model_type: "mamba" }));
   await refusal("unsupported", /mamba/);
   hub.files.set("config.json", json({ ...TINY_CONFIG, intermediate_size: 2 ** 22, num_hidden_layers: 80 }));
-  await refusal("out_of_memory", /smaller model/);
+  await refusal("out_of_memory", /30\.0 GiB.*smaller model\.$/);
+  await refusal("out_of_memory", /15\.0 GiB/, { ...hub.source, weights: "int8" });
+  hub.files.set("config.json", json({ ...TINY_CONFIG, intermediate_size: 2 ** 22, num_hidden_layers: 10 }));
+  await refusal("out_of_memory", /or int8 weights, which take 1\.9 GiB/);
+  hub.files.set("config.json", json(TINY_CONFIG));
+  hub.files.delete("tokenizer_config.json");
+  await refusal("unsupported", /no chat template/);
   hub.files.delete(WEIGHTS);
   await refusal("unsupported", /model\.safetensors/);
   hub.offline = true;
@@ -118,7 +143,7 @@ test("a download can be aborted", async (t) => {
 });
 
 test("a corrupt file is refused, and does not poison the cache", async (t) => {
-  const { hub, load } = await setUp(t);
+  const { hub, kit, load } = await setUp(t);
   const whole = hub.files.get(WEIGHTS) ?? Buffer.of();
   const damaged: [string, Buffer][] = [
     ["tokenizer.json", Buffer.from(`${hub.files.get("tokenizer.json")}`.replace("1.0", "1.1"))],
@@ -132,6 +157,7 @@ test("a corrupt file is refused, and does not poison the cache", async (t) => {
     assert.ok(code === "corrupt_file" && message.includes(name), `${code}: ${message}`);
     hub.substitutes.clear();
   }
+  assert.equal(await countFiles(kit), 3, "only the texts stay");
   hub.takeWeightRequests();
   assert.equal((await load()).code, "none");
   assert.deepEqual(hub.takeWeightRequests(), [0]);
@@ -139,6 +165,72 @@ test("a corrupt file is refused, and does not poison the cache", async (t) => {
 
 test("a corrupt cache heals itself", async (t) => {
   const { hub, kit, load } = await setUp(t);
+  const { logprobs } = await load();
+  for (const damage of ["changed", "cut off"]) {
+    await (await cachedFiles(kit)).evaluate(async (files, damage) => {
+      const writer = await files.find(({ name }) => name === "2")?.createWritable({ keepExistingData: true });
+      await (damage === "changed" ? writer?.write({ type: "write", position: 9, data: "\t" }) : writer?.truncate(9));
+      await writer?.close();
+    }, damage);
+    hub.takeWeightRequests();
+    const healed = await load();
+    assert.deepEqual([healed.logprobs, healed.warned], [logprobs, ["cache_repaired"]]);
+    assert.deepEqual(hub.takeWeightRequests(), [2 * PIECE_BYTES]);
+  }
+  assert.deepEqual((await load()).stages, ["load"]);
+});
+
+test("trainers that load one model at once share its cache, and deleting the database frees its files", async (t) => {
+  const { hub, kit, load, describe } = await setUp(t);
+  const thrice = async () =>
+    (await Promise.all([load(), load(), load()])).flatMap((each) => [each.code, ...each.warned]);
+  assert.deepEqual(await thrice(), ["none", "none", "none"]);
+  hub.offline = true;
+  assert.deepEqual(await thrice(), ["none", "none", "none"]);
+  assert.equal(await countFiles(kit), 6);
+
+  await kit.evaluate(
+    () => new Promise((done) => (indexedDB.deleteDatabase("thumbwheel:models").onsuccess = () => done(0))),
+  );
+  hub.offline = false;
+  hub.files.set("config.json", json({ ...TINY_CONFIG, model_type: "mamba" }));
+  assert.equal((await load()).code, "unsupported");
+  assert.deepEqual([await countFiles(kit), (await describe()).cached], [1, false]);
+});
+
+test("a model cached in IndexedDB alone, as by version 0.1, opens with no network and moves to files", async (t) => {
+  const { hub, kit, load } = await setUp(t, tinyModel());
+  const folder = `${hub.url}${MOCK_MODEL}/resolve/main/`;
+  const stored = [];
+  for (const [name, bytes] of hub.files) {
+    const file = { name, url: folder + name, size: bytes.length, key: `key of ${name}` };
+    stored.push({ file, bytes: [...bytes], crc32: await crc32(bytes) });
+  }
+  await kit.evaluate(
+    async (_, { folder, stored }) => {
+      // That layout, written out here so that it does not follow the package's code.
+      const opening = indexedDB.open("thumbwheel:models", 1);
+      opening.onupgradeneeded = () => {
+        const pieces = opening.result.createObjectStore("pieces");
+        for (const { file, bytes, crc32 } of stored)
+          pieces.put({ bytes: Uint8Array.from(bytes), crc32 }, [file.key, 0]);
+        const files = stored.map(({ file }) => file);
+        opening.result
+          .createObjectStore("manifests")
+          .put({ texts: files.slice(0, 3), weights: files.slice(3) }, folder);
+      };
+      await new Promise((resolve) => (opening.onsuccess = resolve));
+      opening.result.close();
+    },
+    { folder, stored },
+  );
+  const first = await load();
+  assert.deepEqual([first.code, first.warned, await countFiles(kit)], ["none", [], 4]);
+  assert.deepEqual([await load(), hub.requests], [first, []]);
+});
+
+test("with no file system, a model is cached in IndexedDB, and heals there too", async (t) => {
+  const { hub, kit, load } = await setUp(t, threePieces(), noFileSystem);
   const { logprobs } = await load();
   await kit.evaluate(async ({ inStore, flipStoredBit }) => {
     const keys = (await inStore("thumbwheel:models", "pieces", (pieces) => pieces.getAllKeys())) as [string, number][];

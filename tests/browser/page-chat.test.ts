@@ -185,3 +185,20 @@ test("cpu: what version 1 of the page stored still loads, and a damaged or newer
   assert.equal(await driver.exchanges.count(), 1);
   assert.equal(await driver.page.locator("html").getAttribute("data-theme"), "system");
 });
+
+test("cpu: changing the weights reopens the model with its chat and its learning, and the address overrules", async (t) => {
+  const driver = await Driver.pocket(t, "cpu");
+  const chosen = () => driver.inSettings((sheet) => sheet.getByRole("radio", { name: "8-bit" }).isChecked());
+  await driver.askNext();
+  await driver.button("Good reply").click();
+  await driver.learnt(1);
+  await driver.button("Settings").click();
+  await driver.page.getByRole("radio", { name: "8-bit" }).click();
+  assert.deepEqual([await chosen(), await driver.learnt(1), await driver.pressed()], [true, 1, ["Good reply"]]);
+  await driver.askNext();
+
+  await driver.visit("?model=pocket&weights=published");
+  assert.equal(await chosen(), false);
+  await driver.visit("?model=pocket");
+  assert.equal(await chosen(), true);
+});

@@ -1,15 +1,23 @@
-/** Models in IndexedDB: each file in pieces, and a manifest once all of a model is there. */
+/** Cached models: a record in IndexedDB for each piece of a file, and a manifest once all of a model is there. */
 
 import type { DBSchema } from "idb";
 import { messageOf } from "../errors.js";
-import type { Warn } from "../protocol.js";
+import { hex, type Warn } from "../protocol.js";
 import { Database } from "../storage/database.js";
+import { Folder } from "../storage/files.js";
 import type { Sealed } from "../storage/sealed.js";
 import { filesOf, type Manifest } from "./manifest.js";
 
+const FOLDER = "thumbwheel-models";
+
+/** Its bytes are in a file. Where there is no file system, the record holds them instead. */
+export interface FiledPiece {
+  xxhash64: string;
+}
+
 interface Schema extends DBSchema {
   manifests: { key: string; value: Manifest };
-  pieces: { key: [file: string, index: number]; value: Sealed };
+  pieces: { key: [file: string, index: number]; value: FiledPiece | Sealed };
 }
 
 function isManifest(value: unknown): value is Manifest {
@@ -19,17 +27,26 @@ function isManifest(value: unknown): value is Manifest {
   );
 }
 
+/** A key may be a long URL. Undefined on plain HTTP, which has no file system either. */
+async function folderName(key: string): Promise<string | undefined> {
+  const digest = await crypto.subtle?.digest("SHA-256", new TextEncoder().encode(key));
+  return digest && hex(new Uint8Array(digest));
+}
+
 /** No call fails: when storage does, the cache says so once, and stores nothing more. */
 export class ModelCache {
   readonly #database: Database<Schema>;
+  #sweeping: Promise<void> | undefined;
 
   constructor(warn: Warn) {
     this.#database = new Database<Schema>({
       name: "thumbwheel:models",
       version: 1,
-      create(database) {
+      create: (database) => {
         database.createObjectStore("manifests");
         database.createObjectStore("pieces");
+        // Left over, if the database was deleted.
+        this.#sweeping = new Folder().remove(FOLDER);
       },
       onFailure(error) {
         warn("cache_unavailable", `The model cannot be cached, so it will download again (${messageOf(error)}).`);
@@ -61,14 +78,24 @@ export class ModelCache {
     return this.#database.attempt((database) => database.get("pieces", [file, index]));
   }
 
-  async putPiece(file: string, index: number, piece: Sealed): Promise<void> {
-    await this.#database.write((database) => database.put("pieces", piece, [file, index]));
+  /** Whether it was stored. */
+  async putPiece(file: string, index: number, piece: FiledPiece | Sealed): Promise<boolean> {
+    return (await this.#database.write((database) => database.put("pieces", piece, [file, index]))) !== undefined;
+  }
+
+  /** Where a file's pieces go, each named by its index. */
+  async folderOf(file: string): Promise<Folder | undefined> {
+    const name = await this.#database.attempt(() => folderName(file));
+    await this.#sweeping;
+    return name ? new Folder(FOLDER, name) : undefined;
   }
 
   async dropFile(file: string): Promise<void> {
     await this.#database.attempt((database) =>
       database.delete("pieces", IDBKeyRange.bound([file, 0], [file, Infinity])),
     );
+    const name = await folderName(file);
+    if (name) await new Folder(FOLDER).remove(name);
   }
 
   close(): void {

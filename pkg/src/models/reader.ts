@@ -2,13 +2,16 @@
 
 import { createSHA1, createSHA256, type IHasher } from "hash-wasm";
 import { codeOf, ThumbwheelError } from "../errors.js";
-import { seal, unseal } from "../storage/sealed.js";
 import type { Progress } from "../types.js";
 import type { ModelCache } from "./cache.js";
 import { download, PIECE_BYTES } from "./download.js";
 import type { ModelFile } from "./manifest.js";
+import { Pieces } from "./pieces.js";
 
 const MAX_TEXT_BYTES = 128 * 1024 * 1024;
+
+/** It must not keep the piece, whose buffer is used again. */
+type Take = (piece: Uint8Array) => unknown;
 
 async function hasherFor({ hash, size }: ModelFile): Promise<IHasher | undefined> {
   if (hash?.kind === "git") return (await createSHA1()).update(`blob ${size}\0`);
@@ -29,15 +32,16 @@ export class ModelReader {
   }
 
   /** Hands over each piece in turn. If the file proves damaged, here or to `take`, it leaves the cache. */
-  async read(file: ModelFile, take: (piece: Uint8Array) => unknown, end = () => {}): Promise<void> {
+  async read(file: ModelFile, take: Take, end = () => {}): Promise<void> {
+    const pieces = file.key ? new Pieces(this.#cache, file.key) : undefined;
     let offset = 0;
     try {
-      for await (const piece of this.#cached(file, file.size ?? 0)) {
+      for await (const piece of pieces?.read(file.size ?? 0) ?? []) {
         offset += piece.length;
         this.#onBytes("load", piece.length);
         await take(piece);
       }
-      if (offset !== file.size) await this.#downloadRest(file, offset, take);
+      if (offset !== file.size) await this.#downloadRest(file, pieces, offset, take);
       end();
     } catch (error) {
       if (file.key && codeOf(error) === "corrupt_file") {
@@ -60,20 +64,11 @@ export class ModelReader {
     return text + decoder.decode();
   }
 
-  /** The cached pieces before `end`, up to the first that is missing or damaged. */
-  async *#cached({ key }: ModelFile, end: number): AsyncGenerator<Uint8Array> {
-    for (let index = 0; key && index * PIECE_BYTES < end; index++) {
-      const piece = await unseal(await this.#cache.piece(key, index));
-      if (piece?.length !== Math.min(PIECE_BYTES, end - index * PIECE_BYTES)) return;
-      yield piece;
-    }
-  }
-
   /** The last piece is stored only after the hash matches, so a file that is all in the cache needs no hashing. */
-  async #downloadRest(file: ModelFile, from: number, take: (piece: Uint8Array) => unknown): Promise<void> {
+  async #downloadRest(file: ModelFile, pieces: Pieces | undefined, from: number, take: Take): Promise<void> {
     this.downloaded = true;
     const hasher = await hasherFor(file);
-    for await (const piece of this.#cached(file, hasher ? from : 0)) hasher?.update(piece);
+    for await (const piece of pieces?.read(hasher ? from : 0) ?? []) hasher?.update(piece);
     let offset = from;
     for await (const piece of download(file, from, (count) => this.#onBytes("download", count))) {
       const index = offset / PIECE_BYTES;
@@ -85,7 +80,7 @@ export class ModelReader {
           `${file.url} is damaged: its hash is not the one that the hub lists.`,
         );
       }
-      await Promise.all([file.key && this.#cache.putPiece(file.key, index, await seal(piece)), take(piece)]);
+      await Promise.all([pieces?.put(index, piece), take(piece)]);
     }
   }
 }
