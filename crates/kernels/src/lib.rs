@@ -40,6 +40,7 @@ pub trait Kernels: Sized + 'static {
     /// A list of [`Row`]s on the device.
     type Layout;
 
+    fn hardware(&self) -> Hardware;
     /// How the caller should cut its work for this device.
     fn grain(&self) -> Grain;
     /// Running totals, on a device that has such costs.

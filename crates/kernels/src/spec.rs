@@ -66,6 +66,15 @@ pub struct Counters {
     pub held_bytes: u64,
 }
 
+/// What the work runs on, for a report of speed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hardware {
+    /// A GPU's adapter, or a CPU's instruction set.
+    pub name: String,
+    /// A GPU that is simulated on the CPU.
+    pub software: bool,
+}
+
 /// One kernel's totals in a profile.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct KernelTime {

@@ -19,4 +19,4 @@ pub use error::{Error, Result};
 pub use load::{Backend, Loader};
 pub use peft::PeftFiles;
 pub use policy::*;
-pub use thumbwheel_kernels::{Counters, Cpu, DeviceError, KernelTime, Precision, noise};
+pub use thumbwheel_kernels::{Counters, Cpu, DeviceError, Hardware, KernelTime, Precision, noise};

@@ -67,6 +67,10 @@ impl Kernels for Cpu {
     type Matrix = Matrix;
     type Layout = Vec<Row>;
 
+    fn hardware(&self) -> crate::Hardware {
+        crate::Hardware { name: self.instruction_set().into(), software: false }
+    }
+
     fn grain(&self) -> Grain {
         // In a browser, 132 rows take a block of SmolLM2-135M some 30 ms, which is as long as chat should wait.
         Grain { rows: if cfg!(target_arch = "wasm32") { 132 } else { 192 }, vocabulary: 1024, tokens_per_read: 1 }

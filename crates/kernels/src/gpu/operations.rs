@@ -40,6 +40,10 @@ impl Kernels for Gpu {
     type Matrix = Matrix;
     type Layout = Layout;
 
+    fn hardware(&self) -> crate::Hardware {
+        crate::Hardware { name: self.description(), software: self.is_software() }
+    }
+
     fn grain(&self) -> Grain {
         match self.is_software() {
             true => Grain { rows: 64, vocabulary: 2048, tokens_per_read: 4 },

@@ -66,12 +66,25 @@ impl Budgets {
     }
 }
 
-pub struct Engine<K: Kernels> {
+/// What never changes, and so is shared with an engine's twins.
+pub struct Frozen<K: Kernels> {
     backend: &'static str,
     kernels: K,
     config: ModelConfig,
     weights: ModelWeights<K>,
     budgets: Budgets,
+}
+
+impl<K: Kernels> std::ops::Deref for Engine<K> {
+    type Target = Frozen<K>;
+
+    fn deref(&self) -> &Frozen<K> {
+        &self.frozen
+    }
+}
+
+pub struct Engine<K: Kernels> {
+    frozen: Rc<Frozen<K>>,
 
     base: RefCell<Rc<Version<K>>>,
     committed: RefCell<Rc<Version<K>>>,
@@ -91,14 +104,15 @@ impl<K: Kernels> Engine<K> {
         weights: ModelWeights<K>,
         budgets: Budgets,
     ) -> Self {
+        Self::over(Rc::new(Frozen { backend, kernels, config, weights, budgets }))
+    }
+
+    fn over(frozen: Rc<Frozen<K>>) -> Self {
+        let Frozen { config, budgets, .. } = &*frozen;
         // The last block gives no output for context rows, so it is never part of a trunk.
-        let base = Version::base(config.blocks - 1, &config, &budgets);
+        let base = Version::base(config.blocks - 1, config, budgets);
         Self {
-            backend,
-            kernels,
-            config,
-            weights,
-            budgets,
+            frozen: frozen.clone(),
             base: RefCell::new(base.clone()),
             committed: RefCell::new(base.clone()),
             working: RefCell::new(base),
