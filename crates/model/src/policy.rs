@@ -1,7 +1,9 @@
 //! What a backend offers: sampling, one log-prob a reply token, and steps along slopes for those log-probs.
 
+use std::rc::Rc;
+
 use async_trait::async_trait;
-use thumbwheel_kernels::{AdamStep, Counters, KernelTime};
+use thumbwheel_kernels::{AdamStep, Counters, Hardware, KernelTime};
 
 use crate::{Adapter, Error, ModelConfig, Result};
 
@@ -109,6 +111,9 @@ impl Optimizer {
 pub trait Policy {
     /// `gpu`, `cpu` or `burn`.
     fn backend(&self) -> &'static str;
+    fn hardware(&self) -> Hardware;
+    /// Another policy on the same device and frozen weights, with no adapter and nothing cached.
+    fn twin(&self) -> Rc<dyn Policy>;
     fn config(&self) -> &ModelConfig;
     fn counters(&self) -> Option<Counters>;
     /// Starts timing every kernel, on a backend that has kernels of ours.

@@ -12,7 +12,7 @@ const HIDDEN: f32 = -1e30;
 const QUERIES_AT_ONCE: usize = 1024;
 
 /// The keys and values so far. Every row has the same slots, and a slot holds a token or padding.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Cache {
     /// For each block, `[rows, kv_heads, slots, head_dim]` twice.
     blocks: Vec<[Tensor<4>; 2]>,
@@ -27,6 +27,17 @@ impl Cache {
             *tensor = tensor.clone().select(0, kept.clone());
         }
         self.holds_token = rows.iter().map(|&row| self.holds_token[row].clone()).collect();
+    }
+
+    /// The first `slots` of every row.
+    pub fn head(&self, slots: usize) -> Self {
+        if slots == 0 {
+            return Self::default();
+        }
+        Self {
+            blocks: self.blocks.iter().map(|pair| pair.clone().map(|tensor| tensor.narrow(2, 0, slots))).collect(),
+            holds_token: self.holds_token.iter().map(|row| row[..slots].to_vec()).collect(),
+        }
     }
 
     fn append(&mut self, block: usize, new: [Tensor<4>; 2]) -> [Tensor<4>; 2] {

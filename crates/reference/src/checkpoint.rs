@@ -7,16 +7,15 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use thumbwheel_model::{DeviceError, Error, ModelConfig, Result};
 
-use crate::device::{BurnDevice, matrix};
+use crate::device::{Opened, matrix};
 use crate::transformer::{Transformer, as_matrix};
 
-pub(crate) fn load(config: ModelConfig, shards: &[&[u8]], device: BurnDevice) -> Result<Transformer> {
+pub(crate) fn load(config: ModelConfig, shards: &[&[u8]], opened: &Opened) -> Result<Transformer> {
     let mut stored = HashMap::new();
     for (shard, number) in shards.iter().zip(1..) {
         let corrupt = |error| Error::Corrupt(format!("safetensors file {number} is damaged or cut short: {error}"));
         stored.extend(SafeTensors::deserialize(shard).map_err(corrupt)?.tensors());
     }
-    let opened = device.open()?;
     Transformer::new(config, &opened.device, &mut |name, shape| {
         let view = stored.get(name).ok_or_else(|| Error::Corrupt(format!("the weights lack the tensor {name}")))?;
         if view.shape() != shape {

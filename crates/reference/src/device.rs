@@ -1,7 +1,7 @@
 //! Opening one of Burn's devices, and moving numbers to and from it.
 
 use burn::tensor::{Device, Int, Tensor, TensorData, Transaction};
-use thumbwheel_model::{DeviceError, Error, Result};
+use thumbwheel_model::{DeviceError, Error, Hardware, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BurnDevice {
@@ -12,28 +12,22 @@ pub enum BurnDevice {
 }
 
 #[derive(Clone)]
-pub(crate) struct Opened {
-    pub device: Device,
+pub struct Opened {
+    pub(crate) device: Device,
     /// The most bytes that one tensor may have.
-    pub tensor_limit: u64,
+    pub(crate) tensor_limit: u64,
+    pub hardware: Hardware,
 }
 
 impl BurnDevice {
-    pub(crate) fn open(self) -> Result<Opened> {
+    pub async fn open(self) -> Result<Opened> {
         match self {
-            Self::Cpu => Ok(Opened { device: Device::flex(), tensor_limit: u64::MAX }),
-            #[cfg(feature = "wgpu")]
-            Self::Wgpu => {
-                // Burn lets a process set its GPU up only once.
-                static GPU: std::sync::LazyLock<Result<Opened>> = std::sync::LazyLock::new(|| {
-                    let unavailable = |error| DeviceError::Unavailable(format!("burn-wgpu found none ({error})"));
-                    let (device, setup) = Device::wgpu_options().init_with_setup().map_err(unavailable)?;
-                    let limits = setup.device.limits();
-                    let tensor_limit = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size);
-                    Ok(Opened { device, tensor_limit })
-                });
-                GPU.clone()
+            Self::Cpu => {
+                let hardware = Hardware { name: "burn-flex".into(), software: false };
+                Ok(Opened { device: Device::flex(), tensor_limit: u64::MAX, hardware })
             }
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu => crate::gpu::open().await,
         }
     }
 }

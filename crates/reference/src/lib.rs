@@ -6,23 +6,37 @@
 mod attention;
 mod checkpoint;
 mod device;
+#[cfg(feature = "wgpu")]
+mod gpu;
 mod lora;
 mod optimizer;
 mod policy;
+#[cfg(not(target_arch = "wasm32"))]
 mod pretrain;
 mod sampling;
 mod scoring;
 mod transformer;
+#[cfg(not(target_arch = "wasm32"))]
 pub mod world;
 
 use std::rc::Rc;
 
 use thumbwheel_model::{ModelConfig, Policy, Result};
 
-pub use device::BurnDevice;
+pub use device::{BurnDevice, Opened};
+#[cfg(not(target_arch = "wasm32"))]
 pub use pretrain::pretrain;
 
-/// A policy over the weights in `shards`, each of which is a whole safetensors file.
+impl Opened {
+    /// A policy over the weights in `shards`, each of which is a whole safetensors file.
+    pub fn load(&self, config: ModelConfig, shards: &[&[u8]]) -> Result<Rc<dyn Policy>> {
+        let model = checkpoint::load(config, shards, self)?;
+        Ok(Rc::new(policy::BurnPolicy::new(Rc::new(model), self.hardware.clone())))
+    }
+}
+
+/// Opens the device and loads. A browser may not block, so it takes those two steps itself.
+#[cfg(not(target_arch = "wasm32"))]
 pub fn load(config: ModelConfig, shards: &[&[u8]], device: BurnDevice) -> Result<Rc<dyn Policy>> {
-    Ok(Rc::new(policy::BurnPolicy::new(checkpoint::load(config, shards, device)?)))
+    pollster::block_on(device.open())?.load(config, shards)
 }

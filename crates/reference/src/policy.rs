@@ -1,24 +1,29 @@
 //! The transformer behind the [`Policy`] trait.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 use async_trait::async_trait;
 use burn::tensor::Tensor;
 use thumbwheel_model::{
-    Adapter, Counters, Error, ModelConfig, OnToken, Optimizer, Pace, Policy, Result, SampleRequest, Sampled, Sampling,
-    Sequence, Slopes, TokenScores, Weights,
+    Adapter, Counters, Error, Hardware, ModelConfig, OnToken, Optimizer, Pace, Policy, Result, SampleRequest, Sampled,
+    Sampling, Sequence, Slopes, TokenScores, Weights,
 };
 
 use crate::attention::batches;
 use crate::device::{matrix, read, read_one};
 use crate::lora::Lora;
 use crate::optimizer::{Adam, add_gradients, clipping, norm, tracked};
+use crate::sampling::Prefix;
 use crate::scoring::length;
 use crate::transformer::Transformer;
 
 pub(crate) struct BurnPolicy {
-    model: Transformer,
+    model: Rc<Transformer>,
+    hardware: Hardware,
     training: RefCell<Option<Training>>,
+    /// For the committed adapter. A new adapter gets a new cell, so sampling under way cannot leave a stale prefix.
+    conversation: RefCell<Rc<Cell<Prefix>>>,
 }
 
 struct Training {
@@ -37,8 +42,8 @@ fn no_gradient() -> Error {
 }
 
 impl BurnPolicy {
-    pub fn new(model: Transformer) -> Self {
-        Self { model, training: RefCell::default() }
+    pub fn new(model: Rc<Transformer>, hardware: Hardware) -> Self {
+        Self { model, hardware, training: RefCell::default(), conversation: RefCell::default() }
     }
 
     fn with_training<T>(&self, act: impl FnOnce(&mut Training) -> T) -> Result<T> {
@@ -68,6 +73,14 @@ impl Policy for BurnPolicy {
         "burn"
     }
 
+    fn hardware(&self) -> Hardware {
+        self.hardware.clone()
+    }
+
+    fn twin(&self) -> Rc<dyn Policy> {
+        Rc::new(Self::new(self.model.clone(), self.hardware.clone()))
+    }
+
     fn config(&self) -> &ModelConfig {
         &self.model.config
     }
@@ -81,6 +94,7 @@ impl Policy for BurnPolicy {
         let working = Lora::upload(adapter, self.config(), &self.model.device);
         let adam = working.matrices.iter().map(Adam::new).collect();
         self.training.replace(Some(Training { committed: working.clone(), working, gradient: None, adam }));
+        self.conversation.take();
         Ok(())
     }
 
@@ -89,6 +103,7 @@ impl Policy for BurnPolicy {
     }
 
     fn commit(&self) {
+        self.conversation.take();
         if let Some(training) = self.training.borrow_mut().as_mut() {
             training.committed = training.working.clone();
         }
@@ -106,12 +121,15 @@ impl Policy for BurnPolicy {
         }
         requests.iter().try_for_each(|request| self.config().check_prompt(&request.prompt))?;
         let lora = self.lora(sampling.weights);
-        let mut replies = Vec::new();
+        let is_kept = sampling.conversation && sampling.weights == Weights::Committed;
+        let kept = if is_kept { self.conversation.borrow().clone() } else { Rc::default() };
+        let (mut prefix, mut replies) = (kept.take(), Vec::new());
         for batch in batches(requests, |request| request.prompt.len()) {
             let first = replies.len();
             let mut on_token = |index: usize, token: u32| on_token(first + index, token);
-            replies.extend(self.model.sample(batch, sampling, lora.as_ref(), &mut on_token, pace).await?);
+            replies.extend(self.model.sample(batch, sampling, lora.as_ref(), &mut prefix, &mut on_token, pace).await?);
         }
+        kept.set(prefix);
         Ok(replies)
     }
 

@@ -1,5 +1,6 @@
 //! Decodes a batch of replies over a KV cache. Tokens are picked on the host.
 
+use burn::tensor::Tensor;
 use thumbwheel_model::{Error, OnToken, Pace, Result, SampleRequest, Sampled, Sampling, noise};
 
 use crate::attention::Cache;
@@ -7,12 +8,35 @@ use crate::device::{indices, read_one};
 use crate::lora::Lora;
 use crate::transformer::Transformer;
 
+/// A conversation's last prompt, with its keys and values. It holds only for the adapter that made it.
+#[derive(Default)]
+pub(crate) struct Prefix {
+    tokens: Vec<u32>,
+    cache: Cache,
+}
+
 impl Transformer {
+    /// The state after each of `prompts`, and their cache. A lone prompt feeds only what `kept` lacks.
+    fn prefill(&self, prompts: &[&[u32]], lora: Option<&Lora>, kept: &mut Prefix) -> (Tensor<2>, Cache) {
+        let held = match prompts {
+            [prompt] => kept.tokens.iter().zip(&prompt[..prompt.len() - 1]).take_while(|(old, new)| old == new).count(),
+            _ => 0,
+        };
+        let mut cache = kept.cache.head(held);
+        let fresh: Vec<&[u32]> = prompts.iter().map(|prompt| &prompt[held..]).collect();
+        let states = self.forward(&fresh, lora, &mut cache).at(fresh.iter().map(|row| row.len() - 1).enumerate());
+        if let [prompt] = prompts {
+            *kept = Prefix { tokens: prompt.to_vec(), cache: cache.clone() };
+        }
+        (states, cache)
+    }
+
     pub async fn sample(
         &self,
         requests: &[SampleRequest],
         sampling: &Sampling,
         lora: Option<&Lora>,
+        kept: &mut Prefix,
         on_token: OnToken<'_>,
         pace: &dyn Pace,
     ) -> Result<Vec<Sampled>> {
@@ -29,11 +53,11 @@ impl Transformer {
             copies.push(known.unwrap_or(prompts.len()));
             prompts.extend(known.is_none().then_some(request.prompt.as_slice()));
         }
-        let mut cache = Cache::default();
-        let ends = prompts.iter().map(|prompt| prompt.len() - 1).enumerate();
-        let mut states = self.forward(&prompts, lora, &mut cache).at(ends);
-        states = states.select(0, indices(copies.iter().copied(), &self.device));
-        cache.keep(&copies, &self.device);
+        let (mut states, mut cache) = self.prefill(&prompts, lora, kept);
+        if prompts.len() < requests.len() {
+            states = states.select(0, indices(copies.iter().copied(), &self.device));
+            cache.keep(&copies, &self.device);
+        }
 
         // The request that each row of the cache serves.
         let mut serving: Vec<usize> = (0..requests.len()).collect();

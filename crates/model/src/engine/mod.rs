@@ -21,7 +21,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use async_trait::async_trait;
-use thumbwheel_kernels::{Activation, Counters, Format, Grain, KernelTime, Kernels, Linear, Precision};
+use thumbwheel_kernels::{Activation, Counters, Format, Grain, Hardware, KernelTime, Kernels, Linear, Precision};
 
 use self::features::Unread;
 use self::lora::{Adam, DeviceAdapter};
@@ -176,6 +176,14 @@ fn require_finite(values: &[f32]) -> Result<()> {
 impl<K: Kernels> Policy for Engine<K> {
     fn backend(&self) -> &'static str {
         self.backend
+    }
+
+    fn hardware(&self) -> Hardware {
+        self.kernels.hardware()
+    }
+
+    fn twin(&self) -> Rc<dyn Policy> {
+        Rc::new(Self::over(self.frozen.clone()))
     }
 
     fn config(&self) -> &ModelConfig {
