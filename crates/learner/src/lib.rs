@@ -1,5 +1,6 @@
 //! The loop from reactions to new versions of the model. The browser and the command line both run it.
 
+pub mod bench;
 mod dataset;
 mod error;
 mod model;

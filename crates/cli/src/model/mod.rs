@@ -10,10 +10,10 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use thumbwheel_learner::{Model, RowEncoder};
-use thumbwheel_model::{Adapter, Backend, ChatCodec, Loader, ModelConfig, Policy, TextFiles};
+use thumbwheel_model::{Adapter, Backend, ChatCodec, Loader, ModelConfig, Policy, Precision, TextFiles};
 
 use crate::output::{byte_bar, note};
 use crate::{adapter_folder, numbers};
@@ -33,6 +33,9 @@ pub struct ModelArgs {
     /// Where the model runs
     #[arg(long, value_enum, default_value_t = BackendName::Auto)]
     backend: BackendName,
+    /// How the frozen weights are kept in memory
+    #[arg(long, value_enum, default_value_t = WeightsName::Published)]
+    weights: WeightsName,
     /// The most tokens in a prompt and its reply together [default: 2048, or the model's limit if lower]
     #[arg(long, value_name = "TOKENS", value_parser = numbers::count)]
     context: Option<usize>,
@@ -56,6 +59,14 @@ enum BackendName {
     Burn,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum WeightsName {
+    /// As in the model's files
+    Published,
+    /// Rounded to 8 bits as they load: half the memory of 16, and a little less exact
+    Int8,
+}
+
 /// A model whose config, tokenizer and adapter have been read, and its weights not yet.
 pub struct Described {
     pub config: ModelConfig,
@@ -63,6 +74,7 @@ pub struct Described {
     pub adapter: Option<Adapter>,
     source: Source,
     backend: BackendName,
+    precision: Precision,
 }
 
 impl ModelArgs {
@@ -70,7 +82,24 @@ impl ModelArgs {
         self.model == "pocket"
     }
 
+    /// The value of `--weights`, for a report.
+    pub fn weights(&self) -> &'static str {
+        match self.weights {
+            WeightsName::Published => "published",
+            WeightsName::Int8 => "int8",
+        }
+    }
+
     pub fn describe(&self) -> Result<Described> {
+        let on_burn = self.backend == BackendName::Burn;
+        let (precision, bytes_a_weight) = match self.weights {
+            WeightsName::Published => (Precision::Published, if on_burn { 4 } else { 2 }),
+            WeightsName::Int8 => (Precision::Int8, 1),
+        };
+        ensure!(
+            !on_burn || precision == Precision::Published,
+            "--weights int8 needs --backend auto, gpu or cpu: --backend burn keeps its weights as f32"
+        );
         // The calling thread is one of the workers, so a kernel needs no hand-over to start.
         rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).use_current_thread().build_global()?;
         let adapter = self.adapter.as_deref().map(adapter_folder::read).transpose()?;
@@ -81,7 +110,6 @@ impl ModelArgs {
         if let Some(context) = self.context {
             config = config.with_context(context)?;
         }
-        let bytes_a_weight = if self.backend == BackendName::Burn { 4 } else { 2 };
         memory::check_fits(config.parameters().saturating_mul(bytes_a_weight))?;
         let codec = ChatCodec::new(&TextFiles {
             tokenizer: &source.text("tokenizer.json")?,
@@ -91,7 +119,7 @@ impl ModelArgs {
             config: &config_text,
         })?;
         let adapter = adapter.map(|files| Adapter::from_peft(&files, &config)).transpose()?;
-        Ok(Described { config, codec: Rc::new(codec), adapter, source, backend: self.backend })
+        Ok(Described { config, codec: Rc::new(codec), adapter, source, backend: self.backend, precision })
     }
 }
 
@@ -115,7 +143,7 @@ impl Described {
     }
 
     async fn stream_weights(&mut self, backend: Backend) -> Result<Rc<dyn Policy>> {
-        let mut loader = Loader::open(self.config.clone(), backend, Default::default()).await?;
+        let mut loader = Loader::open(self.config.clone(), backend, self.precision).await?;
         if self.backend == BackendName::Auto {
             note(loader.reason());
         }
