@@ -145,7 +145,7 @@ impl Train {
             "a step of {replies} replies is more than {MAX_REPLIES_A_STEP}. Lower --batch-size"
         );
         let steps = self.steps.unwrap_or(rows.div_ceil(self.batch_size).saturating_mul(self.epochs));
-        let bar = count_bar("training", steps);
+        let (bar, started) = (count_bar("training", steps), std::time::Instant::now());
         for (step, batch) in (1..=steps).zip(batches(rows, self.batch_size, self.model.seed)) {
             let metrics = self.step(stepper, material, step, &batch).await.with_context(|| format!("step {step}"))?;
             match metrics.get("grad_norm") {
@@ -158,6 +158,7 @@ impl Train {
             bar.inc(1);
         }
         ensure!(*applied > 0, "no step had a finite gradient, so there is no adapter to save");
+        note(format_args!("{steps} steps took {:.3} s", started.elapsed().as_secs_f64()));
         Ok(())
     }
 

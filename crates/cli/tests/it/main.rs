@@ -1,6 +1,7 @@
 //! The program as a user runs it, on the pocket model and, unless a test says otherwise, the `cpu` backend.
 
 mod bad_input;
+mod bench;
 mod commands;
 mod downloads;
 mod learning;

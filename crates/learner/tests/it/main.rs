@@ -1,5 +1,6 @@
 //! The session on the pocket model, on the CPU. That each method learns is tested through the command line.
 
+mod bench;
 mod checkpoint;
 mod learning;
 

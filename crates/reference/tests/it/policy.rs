@@ -159,3 +159,31 @@ fn nothing_in_gives_nothing_out() {
     assert!(gradient(policy, &[]).iter().all(|&slope| slope == 0.0));
     assert!(block_on(policy.project(&[], &[1.0])).unwrap().is_empty());
 }
+
+#[test]
+fn a_conversations_cache_changes_no_reply_and_ends_with_its_adapter() {
+    let policy = &*adapted(Cpu);
+    let cold = Sampling { weights: Weights::Committed, ..sampling(0.7, 4) };
+    let warm = Sampling { conversation: true, ..cold.clone() };
+    let check = |prompt: &[u32]| {
+        let requests = [1, 2].map(|seed| SampleRequest { prompt: prompt.to_vec(), seed });
+        let [found, expected] = [&warm, &cold].map(|sampling| {
+            sample(policy, &requests, sampling)
+                .unwrap()
+                .into_iter()
+                .flat_map(|reply| reply.logprobs)
+                .collect::<Vec<_>>()
+        });
+        assert_close(&found, &expected);
+    };
+    let long = tokens(12, 1);
+    let forked = [&long[..5], &tokens(4, 2)].concat();
+    [&long[..8], &long[..8], &long, &long[..3], &long, &forked, &tokens(6, 3), &long].into_iter().for_each(check);
+
+    backpropagate(policy, &sequences(&[(4, 5)]), 1.0).unwrap();
+    block_on(policy.step(&OPTIMIZER)).unwrap();
+    policy.commit();
+    check(&long);
+    policy.set_adapter(&adapter()).unwrap();
+    check(&long);
+}
