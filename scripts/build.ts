@@ -3,7 +3,7 @@
 import { cpSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
-import { WASM_FOLDER } from "./rust.ts";
+import { BURN_FEATURES, WASM_FOLDER } from "./rust.ts";
 import { ROOT, runPackage } from "./shell.ts";
 import { WASM_FILES } from "./wasm-files.ts";
 
@@ -39,7 +39,7 @@ export async function buildPackage(): Promise<void> {
     bundle: true,
     format: "esm",
     target: "es2022",
-    define: { POCKET_SIZES: JSON.stringify(sizes) },
+    define: { POCKET_SIZES: JSON.stringify(sizes), HAS_BURN: String(BURN_FEATURES !== undefined) },
     logLevel: "warning",
   });
   for (const name of Object.values(WASM_FILES)) cpSync(join(WASM_FOLDER, name), join(PACKAGE_DIST, name));

@@ -7,6 +7,9 @@ import { WASM_FILES, writeWasmFiles } from "./wasm-files.ts";
 
 const TARGET = "wasm32-unknown-unknown";
 export const WASM_CRATE = ["-p", "thumbwheel-wasm", "--target", TARGET, "--profile", "wasm"];
+/** What `--burn` and `--burn=tuned`, after any npm script that builds, turn on. */
+const BURN_OPTIONS = { "--burn": "burn", "--burn=tuned": "burn,thumbwheel-reference/tuned" };
+export const BURN_FEATURES = Object.entries(BURN_OPTIONS).find(([option]) => process.argv.includes(option))?.[1];
 export const WASM_FOLDER = join(ROOT, "pkg/wasm");
 
 export function ensureWasmTarget(): void {
@@ -37,7 +40,7 @@ export async function buildWasm(): Promise<void> {
   // A RUSTFLAGS variable replaces the flags in .cargo/config.toml, and the kernels need SIMD.
   const { RUSTFLAGS } = process.env;
   const env = RUSTFLAGS === undefined ? undefined : { RUSTFLAGS: `${RUSTFLAGS} -C target-feature=+simd128` };
-  run("cargo", ["build", ...WASM_CRATE], { env });
+  run("cargo", ["build", ...WASM_CRATE, ...(BURN_FEATURES ? ["--features", BURN_FEATURES] : [])], { env });
 
   const metadata = JSON.parse(outputOf("cargo", ["metadata", "--no-deps", "--format-version", "1"]) ?? "{}");
   const built = join(metadata.target_directory, TARGET, "wasm/thumbwheel_wasm.wasm");

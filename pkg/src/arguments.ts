@@ -1,5 +1,6 @@
 /** Turns the arguments of each public call into what the worker takes, or refuses them. */
 
+import { checkedBackend } from "./backends.js";
 import * as check from "./checks.js";
 import { DEFAULT_MODEL, modelSource } from "./models/source.js";
 import type { OpenRequest, PreviewOrder, Sampling } from "./protocol.js";
@@ -36,7 +37,7 @@ export function openRequest(options: TrainerOptions): OpenRequest {
   const storage = check.filledText("storage", options.storage ?? "memory");
   return {
     source: modelSource(options.model ?? DEFAULT_MODEL, options.hub),
-    backend: check.oneOf("backend", options.backend ?? "auto", ["auto", "gpu", "cpu"]),
+    backend: checkedBackend(options.backend ?? "auto", options.weights),
     weights: check.oneOf("weights", options.weights ?? "published", ["published", "int8"]),
     profile: storage === "memory" ? undefined : storage,
     seed: check.optional(options.seed, check.seed),

@@ -1,3 +1,4 @@
+export { BACKENDS } from "./backends.js";
 export { ThumbwheelError } from "./errors.js";
 export { describeModel } from "./models/describe.js";
 export { DEFAULT_MODEL } from "./models/source.js";

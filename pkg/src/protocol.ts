@@ -4,11 +4,21 @@ import { transferHandlers } from "comlink";
 import type { ChatRequest } from "../wasm/thumbwheel.js";
 import { codeOf, messageOf, ThumbwheelError } from "./errors.js";
 import type { ModelSource } from "./models/source.js";
-import type { Candidate, ErrorCode, Progress, Settings, TrainerEvents, Warning, Weights } from "./types.js";
+import type {
+  Backend,
+  Candidate,
+  ErrorCode,
+  MeasureProgress,
+  Progress,
+  Settings,
+  TrainerEvents,
+  Warning,
+  Weights,
+} from "./types.js";
 
 export interface OpenRequest {
   source: ModelSource;
-  backend: "auto" | "gpu" | "cpu";
+  backend: Backend | "auto";
   weights: Weights;
   profile: string | undefined;
   seed: number | undefined;
@@ -26,7 +36,7 @@ export interface PreviewOrder {
 export type BatchReward = (candidates: Candidate[]) => Promise<number[]>;
 
 export interface Device {
-  backend: "gpu" | "cpu";
+  backend: Backend;
   reason: string;
 }
 
@@ -34,6 +44,7 @@ export interface Device {
 export interface Notices extends TrainerEvents {
   progress: Progress;
   device: Device;
+  measuring: { job: string; progress: MeasureProgress };
   text: { chat: string; index: number; text: string };
   /** The name of a Web Lock that the worker holds for as long as it lives. */
   alive: string;

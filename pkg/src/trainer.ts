@@ -6,6 +6,7 @@ import * as check from "./checks.js";
 import { completions } from "./completions.js";
 import { Connection } from "./connection.js";
 import { aborted, onAbort, ThumbwheelError } from "./errors.js";
+import { measure } from "./measure.js";
 import type { BatchReward, Device, Notices } from "./protocol.js";
 import type { Trainer, TrainerOptions, TrainerStatus, Verdict, Warning } from "./types.js";
 
@@ -126,6 +127,7 @@ export async function createTrainer(options: TrainerOptions = {}): Promise<Train
       const order = checked.preview(params);
       return connection.abortable(checked.callSignal(call), (remote, job) => remote.preview(job, order));
     },
+    measure: (options) => measure(connection, options),
     async export(what) {
       const kind = check.oneOf("What to export", what, ["adapter", "feedback", "report"]);
       return connection.call((remote) => remote.export(kind));

@@ -1,8 +1,11 @@
 /** The public types. Those that cross into Wasm are generated from the Rust ones. */
 
 import type {
+  BenchCase,
   Candidate,
+  DeviceState,
   FinishReason,
+  MeasureProgress,
   Message,
   MethodInfo,
   Preview,
@@ -11,12 +14,14 @@ import type {
   Score,
   SessionStatus,
   Span,
+  Timing,
   Update,
 } from "../wasm/thumbwheel.js";
 
 export type {
   Candidate,
   FinishReason,
+  MeasureProgress,
   Message,
   MethodInfo,
   Preview,
@@ -28,6 +33,7 @@ export type {
   Score,
   SessionStatus,
   Span,
+  Timing,
   TokenChange,
   Update,
   Verdict,
@@ -95,10 +101,13 @@ export interface ModelDescription {
 /** How the frozen weights are held. "int8" rounds them as they load: half the memory of 16-bit ones, and faster. */
 export type Weights = "published" | "int8";
 
+/** "burn" is a plain Burn transformer on the GPU, to race our shaders against. See `BACKENDS`. */
+export type Backend = "gpu" | "cpu" | "burn";
+
 export interface TrainerOptions extends HubOptions {
   /** "pocket", a hub id (`owner/name` or `owner/name@revision`), or a folder's URL. Default: DEFAULT_MODEL. */
   model?: string;
-  backend?: "auto" | "gpu" | "cpu";
+  backend?: Backend | "auto";
   /** Default: "published". Profiles and cached models serve both. */
   weights?: Weights;
   /** Default: random. */
@@ -213,6 +222,29 @@ export interface PreviewParams {
   seed?: number;
 }
 
+export interface MeasureSizes {
+  /** Default: all. With none, the call runs nothing and answers at once with the device and its memory. */
+  cases?: readonly BenchCase[];
+  /** Timed runs of each case, after a warm-up. Default 3. */
+  runs?: number;
+  /** For decode, the prompt is already cached. Default: a short question, and 128 for prefill. */
+  promptTokens?: number;
+  /** Default: 32 for decode, 40 for a step. */
+  replyTokens?: number;
+  /** In a step. Default 4. */
+  replies?: number;
+  /** A made-up system prompt before every prompt. Default: none. */
+  systemTokens?: number;
+}
+
+export interface MeasureOptions extends MeasureSizes, CallOptions {
+  onProgress?: (progress: MeasureProgress) => void;
+}
+
+export interface Measurement extends DeviceState {
+  timings: Timing[];
+}
+
 export interface Settings {
   method?: string;
   /** null: none. */
@@ -228,7 +260,7 @@ export interface TrainerEvents {
 export interface Trainer {
   /** The id that replies are logged under. */
   readonly model: string;
-  readonly backend: "gpu" | "cpu";
+  readonly backend: Backend;
   /** A sentence for the user: why this backend. */
   readonly backendReason: string;
   readonly weights: Weights;
@@ -253,6 +285,8 @@ export interface Trainer {
   history(): Promise<Update[]>;
   /** Each prompt answered by the base model and by the latest version. Waits for chat and learning; not logged. */
   preview(params: PreviewParams, options?: CallOptions): Promise<Preview[]>;
+  /** Times the cases of `thumbwheel bench`. Chat and learning wait meanwhile, and nothing learnt is touched. */
+  measure(options?: MeasureOptions): Promise<Measurement>;
 
   /** Kept with the profile. */
   configure(settings: Settings): Promise<void>;

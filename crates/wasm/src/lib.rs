@@ -3,7 +3,9 @@
 
 mod bridge;
 mod loader;
+mod measure;
 mod session;
+mod sink;
 
 use serde::Serialize;
 use thumbwheel_model::{Cpu, ModelConfig};

@@ -2,12 +2,13 @@ use std::rc::Rc;
 
 use serde::Deserialize;
 use thumbwheel_learner::{Error, Model};
-use thumbwheel_model::{Backend, ChatCodec, ModelConfig, Precision, TextFiles};
+use thumbwheel_model::{ChatCodec, ModelConfig, Precision, TextFiles};
 use tsify::Tsify;
 use wasm_bindgen::prelude::*;
 
 use crate::bridge::{Outcome, from_js};
 use crate::session::Session;
+use crate::sink::Sink;
 
 #[derive(Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
@@ -32,7 +33,7 @@ struct SessionOptions {
 /// Streams a checkpoint onto a device.
 #[wasm_bindgen]
 pub struct Loader {
-    inner: thumbwheel_model::Loader,
+    inner: Sink,
     codec: ChatCodec,
 }
 
@@ -41,15 +42,9 @@ impl Loader {
     /// "auto" falls back to the CPU where "gpu" throws `no_gpu`.
     pub async fn open(
         #[wasm_bindgen(unchecked_param_type = "ModelFiles")] files: JsValue,
-        #[wasm_bindgen(unchecked_param_type = "\"auto\" | \"gpu\" | \"cpu\"")] backend: String,
+        #[wasm_bindgen(unchecked_param_type = "\"auto\" | \"gpu\" | \"cpu\" | \"burn\"")] backend: String,
         #[wasm_bindgen(unchecked_param_type = "\"published\" | \"int8\"")] weights: String,
     ) -> Outcome<Loader> {
-        let backend = match backend.as_str() {
-            "auto" => Backend::Auto,
-            "gpu" => Backend::Gpu,
-            "cpu" => Backend::Cpu,
-            other => return Err(Error::Input(format!("the backend must be auto, gpu or cpu, not {other:?}")).into()),
-        };
         let precision = match weights.as_str() {
             "published" => Precision::Published,
             "int8" => Precision::Int8,
@@ -65,10 +60,10 @@ impl Loader {
             chat_template: files.chat_template.as_deref(),
             config: &files.config,
         })?;
-        Ok(Self { inner: thumbwheel_model::Loader::open(config, backend, precision).await?, codec })
+        Ok(Self { inner: Sink::open(config, &backend, precision).await?, codec })
     }
 
-    #[wasm_bindgen(getter, unchecked_return_type = "\"gpu\" | \"cpu\"")]
+    #[wasm_bindgen(getter, unchecked_return_type = "\"gpu\" | \"cpu\" | \"burn\"")]
     pub fn backend(&self) -> String {
         self.inner.backend().into()
     }
@@ -76,7 +71,7 @@ impl Loader {
     /// For the user: which device, and why.
     #[wasm_bindgen(getter)]
     pub fn reason(&self) -> String {
-        self.inner.reason().into()
+        self.inner.reason()
     }
 
     /// The next bytes of the current safetensors file, in chunks of any size.

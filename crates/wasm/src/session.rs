@@ -25,6 +25,10 @@ impl Session {
     pub fn new(inner: thumbwheel_learner::Session) -> Self {
         Self { inner }
     }
+
+    pub fn model(&self) -> &thumbwheel_learner::Model {
+        self.inner.model()
+    }
 }
 
 #[wasm_bindgen]

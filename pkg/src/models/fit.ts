@@ -5,8 +5,11 @@ import type { Device } from "../protocol.js";
 import type { Weights } from "../types.js";
 
 const GIB = 2 ** 30;
-/** Wasm addresses 4 GiB, and training needs part of that. WebGPU does not tell how much memory a card has. */
-const MAX_WEIGHT_BYTES = { cpu: 3 * GIB, gpu: 8 * GIB };
+/**
+ * Wasm addresses 4 GiB, and training needs part of that. WebGPU does not tell how much memory a card has.
+ * Burn holds the files whole, and then again as f32.
+ */
+const MAX_WEIGHT_BYTES = { cpu: 3 * GIB, gpu: 8 * GIB, burn: GIB };
 
 export type WeightBytes = Record<Weights, number>;
 

@@ -3,7 +3,19 @@
 import type { Pace, Reply, Session } from "../../wasm/thumbwheel.js";
 import { messageOf, onAbort, unlessAborted } from "../errors.js";
 import type { BatchReward, Notify, PreviewOrder, Sampling } from "../protocol.js";
-import type { Feedback, Message, Preview, ReplyState, Score, Settings, Update, Verdict } from "../types.js";
+import type {
+  Feedback,
+  Measurement,
+  MeasureProgress,
+  MeasureSizes,
+  Message,
+  Preview,
+  ReplyState,
+  Score,
+  Settings,
+  Update,
+  Verdict,
+} from "../types.js";
 import { adapterFile, feedbackFile, reportFile } from "./exports.js";
 import { reactionLine, verdictsOf } from "./journal.js";
 import { Learning } from "./learning.js";
@@ -99,6 +111,14 @@ export class Engine {
   preview({ prompts, max_tokens, seed = this.#state.seed }: PreviewOrder, signal: AbortSignal): Promise<Preview[]> {
     const conversations = prompts.map((content) => this.#withSystem([{ role: "user", content }]));
     return this.#run("preview", signal, (session, pace) => session.preview({ conversations, max_tokens, seed }, pace));
+  }
+
+  /** As urgent as chat, so that no other work cuts into a timed run. */
+  async measure(job: string, sizes: MeasureSizes, signal: AbortSignal): Promise<Measurement> {
+    const onProgress = (progress: MeasureProgress) => this.#notify("measuring", { job, progress });
+    const time = (session: Session, pace: Pace) => session.measure(sizes, onProgress, pace);
+    const timings = sizes.cases?.length === 0 ? [] : await this.#run("chat", signal, time);
+    return { ...this.#state.model.session.deviceState(), timings };
   }
 
   history(): Update[] {

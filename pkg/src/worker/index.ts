@@ -13,7 +13,7 @@ import {
   type Sampling,
 } from "../protocol.js";
 import { holdLock } from "../storage/locks.js";
-import type { Feedback, Message, Settings, Verdict } from "../types.js";
+import type { Feedback, MeasureSizes, Message, Settings, Verdict } from "../types.js";
 import { Engine } from "./engine.js";
 import { open } from "./open.js";
 
@@ -44,6 +44,7 @@ const api = {
   score: (id: string, messages: Message[]) => job(id, (signal) => engine.score(messages, signal)),
   inspect: (id: string, replies: string[]) => job(id, (signal) => engine.inspect(replies, signal)),
   preview: (id: string, order: PreviewOrder) => job(id, (signal) => engine.preview(order, signal)),
+  measure: (id: string, sizes: MeasureSizes) => job(id, (signal) => engine.measure(id, sizes, signal)),
   abort: (id: string) => jobs.get(id)?.abort(),
   feedback: (reply: string, feedback: Feedback) => engine.feedback(reply, feedback),
   react: (verdict: Verdict) => engine.react(() => [verdict]),

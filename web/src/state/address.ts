@@ -4,7 +4,7 @@ import type { TrainerOptions } from "thumbwheel";
 import { notify } from "./notices.ts";
 import { CHOICES, preferences } from "./preferences.ts";
 
-const BACKENDS = ["auto", "gpu", "cpu"] as const;
+const BACKENDS = ["auto", "gpu", "cpu", "burn"] as const;
 
 function parameter(name: string): string | undefined {
   return new URLSearchParams(location.search).get(name)?.trim() || undefined;

@@ -1,6 +1,7 @@
 import { computed, effect, type ReadonlySignal, signal } from "@preact/signals";
 import type { Preview, Trainer, TrainerStatus } from "thumbwheel";
 import { explain, type Problem } from "../content/problems.ts";
+import { measuring } from "./view.ts";
 
 const MAX_TOKENS = 64;
 /** Four replies at once cost little more than one. */
@@ -31,7 +32,7 @@ export class Previews {
     // A string, so that the effect below runs only when the work to do really differs.
     const work = computed(() => {
       const { learning, version } = status.value;
-      return learning ? null : [this.#restarts.value, version, ...prompts.value].join("\n");
+      return learning || measuring.value ? null : [this.#restarts.value, version, ...prompts.value].join("\n");
     });
     this.close = effect(() => {
       if (work.value === null) return;

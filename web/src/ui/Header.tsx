@@ -1,4 +1,4 @@
-import { ChevronDown, Keyboard, SlidersHorizontal } from "lucide-preact";
+import { ChevronDown, Gauge, Keyboard, SlidersHorizontal } from "lucide-preact";
 import { pane, sheet } from "../state/view.ts";
 import type { Workspace } from "../state/workspace.ts";
 import { Button } from "./controls.tsx";
@@ -27,6 +27,9 @@ export function Header({ workspace }: { workspace: Workspace | null }) {
               shortcut="?"
               onClick={() => (sheet.value = "shortcuts")}
             />
+            <Button look="quiet" icon={Gauge} onClick={() => (sheet.value = "measure")}>
+              <span class="measure-label">Measure this device</span>
+            </Button>
             <Button look="quiet" icon={SlidersHorizontal} shortcut="s" onClick={() => (sheet.value = "settings")}>
               <span class="wide-only">Settings</span>
             </Button>

@@ -1,6 +1,6 @@
 //! `bench`'s sizes and profile, and `--weights`.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::workspace::Workspace;
 
@@ -41,7 +41,9 @@ fn cpu_and_gpu_profiles_share_out_the_time() {
 #[test]
 fn cpu_int8_weights_move_scores_a_little_and_burn_refuses_them() {
     let workspace = Workspace::new();
-    workspace.write_lines("rows", [r#"{"prompt": "How do I print a page?", "completion": "Open the menu."}"#]);
+    let turns = [("user", "How do I print a page?"), ("assistant", "Open the menu.")];
+    let messages = turns.map(|(role, content)| json!({"role": role, "content": content}));
+    workspace.write_lines("rows", [json!({"messages": messages})]);
     let [published, int8] = ["published", "int8"].map(|weights| {
         let logprobs = workspace.json("score rows --weights", &[weights])[0]["logprobs"].clone();
         serde_json::from_value::<Vec<f64>>(logprobs).unwrap().iter().sum::<f64>()

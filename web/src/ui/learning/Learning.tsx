@@ -40,7 +40,7 @@ function Status({ workspace }: { workspace: Workspace }) {
   const { backend, backendReason } = workspace.trainer;
   const state = stateOf(status);
   const halted = state === "paused" || state === "stopped";
-  const Chip = backend === "gpu" ? Gpu : Cpu;
+  const Chip = backend === "cpu" ? Cpu : Gpu;
   return (
     <div class="status" data-learning={state} data-version={version} data-backend={backend}>
       <div class="status-main">

@@ -1,5 +1,6 @@
 import { sheet } from "../../state/view.ts";
 import type { Workspace } from "../../state/workspace.ts";
+import { MeasureSheet } from "../measure/MeasureSheet.tsx";
 import { ModelsSheet } from "./ModelsSheet.tsx";
 import { ResetSheet } from "./ResetSheet.tsx";
 import { SettingsSheet } from "./SettingsSheet.tsx";
@@ -11,6 +12,8 @@ export function Sheets({ workspace }: { workspace: Workspace | null }) {
       return <ModelsSheet workspace={workspace} />;
     case "settings":
       return workspace && <SettingsSheet workspace={workspace} />;
+    case "measure":
+      return <MeasureSheet workspace={workspace} />;
     case "reset":
       return workspace && <ResetSheet workspace={workspace} />;
     case "shortcuts":

@@ -1,0 +1,22 @@
+/** Which backends this build has. */
+
+import * as check from "./checks.js";
+import { ThumbwheelError } from "./errors.js";
+import type { Backend } from "./types.js";
+
+/** Set by the build. */
+declare const HAS_BURN: boolean;
+
+/** What `backend` may be, besides "auto". Only a build made with `--burn` has "burn". */
+export const BACKENDS: readonly Backend[] = HAS_BURN ? ["gpu", "cpu", "burn"] : ["gpu", "cpu"];
+
+export function checkedBackend(backend: unknown, weights: unknown): Backend | "auto" {
+  if (backend === "burn" && !HAS_BURN) {
+    const advice = "Build it with `npm run build -- --burn`, or `npm start -- --burn`";
+    throw new ThumbwheelError("unsupported", `This build of Thumbwheel leaves out the "burn" backend. ${advice}.`);
+  }
+  if (backend === "burn" && weights === "int8") {
+    throw check.invalid('The "burn" backend keeps its weights as f32, so it cannot take weights: "int8".');
+  }
+  return check.oneOf("backend", backend, ["auto", ...BACKENDS]);
+}
