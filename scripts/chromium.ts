@@ -2,7 +2,7 @@
 
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { type Browser, chromium } from "playwright-core";
+import { type Browser, type BrowserContext, chromium } from "playwright-core";
 import { aptInstall, findOnPath, runPackage, TaskError } from "./shell.ts";
 
 const COMMANDS = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
@@ -44,6 +44,15 @@ export function ensureVulkan(): void {
   console.error("Found no lavapipe (Mesa's software Vulkan driver). The GPU tests need it, or a GPU.");
 }
 
+function launchOptions(backend: Backend) {
+  return { executablePath: ensureChromium(), args: ["--disable-quic", ...FLAGS[backend]] };
+}
+
 export function launchChromium(backend: Backend): Promise<Browser> {
-  return chromium.launch({ executablePath: ensureChromium(), args: ["--disable-quic", ...FLAGS[backend]] });
+  return chromium.launch(launchOptions(backend));
+}
+
+/** With its caches on disk, as a user's are. The contexts of `launchChromium` keep theirs in memory. */
+export function launchProfile(backend: Backend, folder: string): Promise<BrowserContext> {
+  return chromium.launchPersistentContext(folder, launchOptions(backend));
 }

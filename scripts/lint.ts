@@ -1,11 +1,11 @@
 /** Every formatter, linter and type checker, the quick ones first. */
 
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { installPython, PYTHON_FOLDER, pythonOf } from "./python.ts";
 import { WASM_CRATE } from "./rust.ts";
-import { aptInstall, EXE, outputOf, ROOT, run, runPackage, stage, TaskError, TOOLS } from "./shell.ts";
+import { outputOf, ROOT, run, runPackage, stage, TOOLS } from "./shell.ts";
 
-const PYTHON_FOLDER = join(ROOT, "tools");
 const DENY_WARNINGS = ["--", "-D", "warnings"];
 
 function ensureComponent(component: string, command: string): void {
@@ -15,19 +15,14 @@ function ensureComponent(component: string, command: string): void {
 /** A virtual environment with the linters alone: the scripts' own dependencies are gigabytes. */
 function ensurePythonLinters(): string {
   const venv = join(TOOLS, "venv");
-  const python = join(venv, process.platform === "win32" ? "Scripts" : "bin", `python${EXE}`);
   const requirements = join(PYTHON_FOLDER, "requirements-lint.txt");
   const installed = join(venv, "installed.txt");
   const wanted = readFileSync(requirements, "utf8");
-  if (existsSync(installed) && readFileSync(installed, "utf8") === wanted) return python;
-  const find = () => ["python3", "python"].find((name) => outputOf(name, ["-m", "ensurepip", "--version"]));
-  if (!find()) aptInstall(["python3-venv"]);
-  const system = find();
-  if (!system) throw new TaskError("Linting tools/ needs Python 3, with its venv module.");
-  run(system, ["-m", "venv", "--clear", venv]);
-  run(python, ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r", requirements]);
+  if (existsSync(installed) && readFileSync(installed, "utf8") === wanted) return pythonOf(venv);
+  rmSync(venv, { recursive: true, force: true });
+  installPython(venv, requirements, "Linting tools/");
   writeFileSync(installed, wanted);
-  return python;
+  return pythonOf(venv);
 }
 
 export function lintPython(): void {

@@ -2,10 +2,9 @@
 
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { DEFAULT_MODEL, DEFAULT_REVISION } from "../pkg/src/models/source.ts";
-import { benchLearning } from "./bench-learning.ts";
-import { buildPackage, buildPage, PAGE_DIST, POCKET_FILES } from "./build.ts";
-import { HubCache } from "./hub/cache.ts";
+import { DEFAULT_MODEL } from "../pkg/src/models/source.ts";
+import { buildPackage, buildPage, PAGE_DIST } from "./build.ts";
+import { cacheDefaultModel } from "./hub/default-model.ts";
 import { HubError } from "./hub/upstream.ts";
 import { lint } from "./lint.ts";
 import { buildWasm } from "./rust.ts";
@@ -35,12 +34,6 @@ async function start(): Promise<void> {
     throw new TaskError(`Cannot serve on port ${port} (${error.message}). Set PORT to another.`);
   });
   console.log(`\nThumbwheel is running at ${url}`);
-}
-
-/** The real model has the same five files as the pocket one. */
-async function cacheDefaultModel(): Promise<void> {
-  const cache = new HubCache();
-  for (const name of POCKET_FILES) await (await cache.file(DEFAULT_MODEL, DEFAULT_REVISION, name)).done;
 }
 
 async function prepareTests(): Promise<void> {
@@ -84,12 +77,8 @@ const TASKS: Record<string, (args: string[]) => Promise<void>> = {
     await prepareTests();
     await browserTests(words);
   },
-  async "bench-browser"() {
-    await stage(DEFAULT_MODEL, cacheDefaultModel);
-    await packageOnly();
-    await (await import("./bench-browser.ts")).benchBrowser();
-  },
-  "bench-learning": () => stage("learning", benchLearning),
+  bench: async (args) => (await import("./bench/index.ts")).bench(args, packageOnly),
+  "bench-learning": async (args) => (await import("./bench/learning.ts")).benchLearning(args),
 };
 
 export async function runTask(name: string, args: string[]): Promise<void> {

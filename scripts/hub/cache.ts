@@ -84,6 +84,12 @@ export class HubCache {
     return blob;
   }
 
+  /** Downloads the files, and gives the folder that holds them. */
+  async folder(id: string, revision: string, names: string[]): Promise<string> {
+    for (const name of names) await (await this.file(id, revision, name)).done;
+    return this.#path(id, "snapshots", (await this.listing(id, revision)).commit);
+  }
+
   #path(id: string, ...parts: string[]): string {
     return join(this.#folder, `models--${id.replace("/", "--")}`, ...parts);
   }
