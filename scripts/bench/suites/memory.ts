@@ -6,6 +6,7 @@ import { POCKET } from "../../build.ts";
 import { openThumbwheel } from "../browser/engines.ts";
 import { timeReaction } from "../browser/reactions.ts";
 import { openSite, type Site } from "../browser/site.ts";
+import { largestTabBytes } from "../browser/tab-memory.ts";
 import { findAdapter } from "../native/adapter.ts";
 import { benchCase } from "../native/command.ts";
 import { figure, growth, limit, type Row, rounded, type Section } from "../report.ts";
@@ -32,6 +33,7 @@ async function afterTraining(site: Site, { model, full }: Setup): Promise<Sectio
       SEQUENCE,
     );
     add("Wasm memory", weights, wasmBytes);
+    rows.push({ work: `the whole tab at its peak, ${WIDTH[weights]}`, ours: megabytes(await largestTabBytes(site)) });
     await page.close();
   }
   const adapter = findAdapter();
