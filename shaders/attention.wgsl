@@ -49,6 +49,13 @@ fn keys_at(place: Place, n: vec4u, kv_head: u32) -> vec4u {
     return slots * params.cache_stride + kv_head * params.pieces;
 }
 
+// The same, counting all slots but the row's own. Past the end it gives the last.
+fn other_keys_at(place: Place, n: vec4u, kv_head: u32) -> vec4u {
+    let own_n = dot(span_offsets(place) + place.slot - place.starts, vec3u(spans_holding(place, place.slot)));
+    let clamped = min(n, vec4u(slot_count(place) - 2u));
+    return keys_at(place, clamped + vec4u(clamped >= vec4u(own_n)), kv_head);
+}
+
 // Takes in the `real` ones of a tile's scores, and returns exp(score − top).
 fn admit(lane: u32, softmax: ptr<function, Softmax>, scores: vec4f, real: vec4<bool>) -> vec4f {
     let masked = select(vec4f(LOWEST), scores, real);
@@ -112,12 +119,10 @@ fn forward(item: u32, lane: u32) {
     var softmax = Softmax(team_sum(lane, vec4f(own_score)).x, f32(lane == 0u), 1.0);
 
     let place = places[row];
-    let own_n = dot(span_offsets(place) + place.slot - place.starts, vec3u(spans_holding(place, place.slot)));
     let others = slot_count(place) - 1u;
     for (var first = 0u; first < others; first += TILE) {
         let n = first + columns_of(lane);
-        let clamped = min(n, vec4u(others - 1u));
-        let keys = keys_at(place, clamped + vec4u(clamped >= vec4u(own_n)), kv_head);
+        let keys = other_keys_at(place, n, kv_head);
         var scores = vec4f();
         for (var i = 0u; i < params.pieces; i += 2u) {
             let pair = array(queries[at + i], queries[at + i + 1u]);

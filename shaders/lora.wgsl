@@ -10,6 +10,7 @@ struct Params {
     second_part: u32,
     third_part: u32,
     scale: f32,
+    matrix_quads: u32,
 }
 
 // The layer's input, or the gradient for its output.
@@ -40,14 +41,35 @@ fn backward_low(item: u32, lane: u32) {
     }
 }
 
-// An item is one quad of d_matrix += scale · lowᵀ · wide. That is B's gradient, and A's when `low` holds d_low.
-fn backward_matrix(item: u32, lane: u32) {
-    let quad = item % params.wide_stride;
-    let columns = item / params.wide_stride + params.rank * parts_of(quad, params.second_part, params.third_part);
+// Every `every`th row's terms for one quad of scale · lowᵀ · wide. That is B's gradient, and A's when `low` holds d_low.
+fn matrix_terms(at: u32, first: u32, every: u32) -> vec4f {
+    let quad = at % params.wide_stride;
+    let columns = at / params.wide_stride + params.rank * parts_of(quad, params.second_part, params.third_part);
     var sum = vec4f();
-    for (var row = 0u; row < params.rows; row++) {
-        let at = 4u * row * params.low_stride + columns;
-        sum += vec4f(low[at.x], low[at.y], low[at.z], low[at.w]) * wide[row * params.wide_stride + quad];
+    for (var row = first; row < params.rows; row += every) {
+        let lows = 4u * row * params.low_stride + columns;
+        sum += vec4f(low[lows.x], low[lows.y], low[lows.z], low[lows.w]) * wide[row * params.wide_stride + quad];
     }
-    d_matrix[item] += params.scale * sum;
+    return params.scale * sum;
+}
+
+// An item is a quad of d_matrix.
+fn backward_matrix(item: u32, lane: u32) {
+    d_matrix[item] += matrix_terms(item, 0u, 1u);
+}
+
+var<workgroup> lane_terms: array<vec4f, TEAM>;
+
+// The matrix is small and the rows are many, so a team shares the rows. An item is LORA_QUADS neighbouring quads.
+fn backward_matrix_shared(item: u32, lane: u32) {
+    let at = item * LORA_QUADS + lane % LORA_QUADS;
+    var sum = matrix_terms(min(at, params.matrix_quads - 1u), lane / LORA_QUADS, TEAM / LORA_QUADS);
+    lane_terms[lane] = sum;
+    workgroupBarrier();
+    if lane < LORA_QUADS && at < params.matrix_quads {
+        for (var other = lane + LORA_QUADS; other < TEAM; other += LORA_QUADS) {
+            sum += lane_terms[other];
+        }
+        d_matrix[at] += sum;
+    }
 }

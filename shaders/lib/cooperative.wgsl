@@ -1,4 +1,5 @@
 // The cooperative form: the TEAM lanes of a workgroup share an item, and read neighbouring memory.
+// One of reduce_*.wgsl gives `team_reduce`.
 
 var<workgroup> shares: array<vec4f, TEAM>;
 
@@ -10,24 +11,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
     }
 }
 
-// Every lane must call, and every lane gets the result.
-fn team_reduce(lane: u32, value: vec4f, maximum: bool) -> vec4f {
-    var own = value;
-    shares[lane] = own;
-    workgroupBarrier();
-    for (var reach = TEAM / 2u; reach > 0u; reach /= 2u) {
-        if lane < reach {
-            let other = shares[lane + reach];
-            own = select(own + other, max(own, other), maximum);
-            shares[lane] = own;
-        }
-        workgroupBarrier();
-    }
-    let result = shares[0];
-    workgroupBarrier();
-    return result;
+fn reduced(a: vec4f, b: vec4f, maximum: bool) -> vec4f {
+    return select(a + b, max(a, b), maximum);
 }
 
+// Every lane must call, and every lane gets the result. It is also a barrier for workgroup memory.
 fn team_sum(lane: u32, value: vec4f) -> vec4f {
     return team_reduce(lane, value, false);
 }

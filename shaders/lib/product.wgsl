@@ -1,4 +1,4 @@
-// What the three matrix products share: their arguments, and the epilogue of LoRA, bias and residual.
+// What the matrix products share: their arguments, and the epilogue of LoRA, bias and residual.
 //
 // Forward is x·Wᵀ and backward is x·W, where W is `weight_rows` rows of `weights`. The result is `outputs` columns
 // of `out`, so that a matrix held in several buffers takes one dispatch for each.
@@ -10,9 +10,13 @@ struct Params {
     x_first: u32,
     // The quads of x that are summed over.
     depth: u32,
+    // Into how many shares each sum is cut: lanes in matvec.wgsl, workgroups in matmul_tiled.wgsl.
+    shares: u32,
+    // In packs.
     weight_stride: u32,
     weight_first: u32,
     weight_rows: u32,
+    scales_start: u32,
     out_stride: u32,
     out_first: u32,
     outputs: u32,
@@ -31,7 +35,6 @@ struct Params {
 }
 
 @group(0) @binding(1) var<storage> x: array<vec4f>;
-@group(0) @binding(2) var<storage> weights: array<PackedQuad>;
 @group(0) @binding(3) var<storage> norm: array<vec4f>;
 @group(0) @binding(4) var<storage> bias: array<vec4f>;
 @group(0) @binding(5) var<storage> residual: array<vec4f>;
@@ -40,43 +43,64 @@ struct Params {
 @group(0) @binding(7) var<storage> lora_b: array<vec4f>;
 @group(0) @binding(8) var<storage, read_write> out: array<vec4f>;
 
+fn output_quads() -> u32 {
+    return (params.outputs + 3u) / 4u;
+}
+
 // Tiles that overhang an edge read the edge again. What comes of that is multiplied by padding, or never stored.
 fn input(row: u32, quad: u32) -> vec4f {
     return x[min(row, params.rows - 1u) * params.x_stride + params.x_first + quad];
 }
 
-// One quad from each of four rows of W, as the columns of a matrix.
-fn weight_block(row_quad: u32, quad: u32) -> mat4x4f {
-    let rows = params.weight_first + min(columns_of(row_quad), vec4u(params.weight_rows - 1u));
-    let at = rows * params.weight_stride + min(quad, params.weight_stride - 1u);
-    return mat4x4f(unpack(weights[at.x]), unpack(weights[at.y]), unpack(weights[at.z]), unpack(weights[at.w]));
+fn row_starts(rows: vec4u) -> vec4u {
+    return (params.weight_first + min(rows, vec4u(params.weight_rows - 1u))) * params.weight_stride;
 }
 
-// The block that takes quad `k` of the input to its share of quad `quad` of the result.
-fn block_for(k: u32, quad: u32) -> mat4x4f {
+// A row of W has one scale, so it is applied outside the sum: to the input going back, and to the result going forward.
+fn input_scales(quad: u32) -> vec4f {
     if BACKWARD == 1u {
-        return weight_block(k, quad);
+        return scales(quad);
     }
-    return transpose(weight_block(quad, k));
+    return vec4f(1.0);
 }
 
-// LoRA's addition to a quad, from every `every`th rank.
-fn lora(row: u32, quad: u32, first_rank: u32, every: u32) -> vec4f {
-    let column = params.out_first + quad;
+fn output_scales(quad: u32) -> vec4f {
+    if BACKWARD == 1u {
+        return vec4f(1.0);
+    }
+    return scales(quad);
+}
+
+// The columns of `block` are one quad from each of four rows of W. In this order it is 16 fused multiply-adds, where
+// `sum + block * h` takes 20 operations.
+fn add_product(sum: vec4f, block: mat4x4f, h: vec4f) -> vec4f {
+    var by_input = block;
+    if BACKWARD == 0u {
+        by_input = transpose(block);
+    }
+    return sum + by_input[0] * h.x + by_input[1] * h.y + by_input[2] * h.z + by_input[3] * h.w;
+}
+
+fn lora(row: u32, column: u32) -> vec4f {
     let at = 4u * row * params.low_stride + params.rank * parts_of(column, params.second_part, params.third_part);
     var sum = vec4f();
-    for (var r = first_rank; r < params.rank; r += every) {
+    for (var r = 0u; r < params.rank; r++) {
         let factors = vec4f(low[at.x + r], low[at.y + r], low[at.z + r], low[at.w + r]);
         sum += factors * lora_b[r * params.out_stride + column];
     }
     return params.lora_scale * sum;
 }
 
-fn store(row: u32, quad: u32, product: vec4f) {
-    let at = row * params.out_stride + params.out_first + quad;
-    var sum = product;
+fn exists(row: u32, quad: u32) -> bool {
+    return row < params.rows && quad < output_quads();
+}
+
+fn finish(row: u32, quad: u32, product: vec4f) {
+    let column = params.out_first + quad;
+    let at = row * params.out_stride + column;
+    var sum = product + lora(row, column);
     if params.has_bias == 1u {
-        sum += bias[params.out_first + quad];
+        sum += bias[column];
     }
     if params.has_residual == 1u {
         sum += residual[at];
@@ -85,10 +109,4 @@ fn store(row: u32, quad: u32, product: vec4f) {
         sum += out[at];
     }
     out[at] = select(vec4f(), sum, inside(quad, params.outputs));
-}
-
-fn finish(row: u32, quad: u32, product: vec4f) {
-    if row < params.rows && 4u * quad < params.outputs {
-        store(row, quad, product + lora(row, quad, 0u, 1u));
-    }
 }

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use super::memory::{Block, Tensor};
 use super::shaders::Shader;
-use super::stream::params;
+use super::stream::{Shape, Work, params};
+use super::tuning::{DECODE_ATTENTION_TEAM, FEW_ROWS, PREFILL_ATTENTION_TEAM};
 use super::{Form, Gpu};
 use crate::{Attention, AttentionPass, MAX_HEAD_DIM, Row};
 
-/// The most pieces that one thread walks through alone. Mesa 22's lavapipe silently ends a thread's loops after 65,535
-/// turns in all, and on hardware so long a walk is slow.
+/// The most pieces that one thread of a software adapter walks through alone. Mesa 22's lavapipe silently ends a
+/// thread's loops after 65,535 turns in all.
 const LONGEST_WALK: usize = 32_768;
 
 pub struct Layout {
@@ -24,6 +25,18 @@ pub struct Layout {
     longest: usize,
     /// No row attends to another, so the cache can be filled while it is read.
     is_independent: bool,
+}
+
+impl Layout {
+    /// For a kernel that takes so many `products` of heads for each pair of a query and a slot.
+    fn work(&self, out: &Tensor, cache: &Tensor, products: u64) -> Work {
+        let slots: u64 = self.attended.iter().map(|span| span.len() as u64).sum();
+        Work {
+            shape: Shape::Attention { rows: self.rows, slots: self.longest },
+            bytes: 2 * out.block.bytes() + 4 * slots * cache.cols as u64,
+            multiply_adds: products * self.pairs * out.cols as u64,
+        }
+    }
 }
 
 fn union(rows: &[Row]) -> Vec<Range<u32>> {
@@ -103,7 +116,8 @@ impl Gpu {
     fn attention_form(&self, spec: &Attention<Gpu>, layout: &Layout) -> Form {
         let terms = layout.longest.max(layout.rows * spec.heads / spec.kv_heads);
         let walk = terms * spec.head_dim / piece_width(spec.head_dim);
-        if walk > LONGEST_WALK { Form::Cooperative } else { self.forms().reductions }
+        let plainest = if self.is_software() && walk > LONGEST_WALK { Form::Cooperative } else { Form::BarrierFree };
+        self.forms().reductions.max(plainest)
     }
 
     pub(super) fn attend(&self, qkv: &Tensor, spec: &Attention<Gpu>, layout: &Layout, cache: &Tensor) -> Tensor {
@@ -114,9 +128,17 @@ impl Gpu {
         let (reads, writes) = (rotation_inputs(qkv, spec, layout), [&out.block, &cache.block, &queries.block]);
         if !layout.is_independent {
             let pieces = qkv.rows * spec.kv_heads * spec.head_dim / piece_width(spec.head_dim);
-            self.stream.dispatch(shader.barrier_free("fill_cache"), pieces, &params, &reads, &writes);
+            let work = Work::moving(2 * 4 * qkv.rows as u64 * cache.cols as u64);
+            self.stream.dispatch_work(work, shader.barrier_free("fill_cache"), pieces, &params, &reads, &writes);
         }
-        self.stream.dispatch(form.kernel(shader, "forward"), qkv.rows * spec.heads, &params, &reads, &writes);
+        let kernel = if form != Form::BarrierFree && piece_width(spec.head_dim) == 4 {
+            let team = if qkv.rows <= FEW_ROWS { DECODE_ATTENTION_TEAM } else { PREFILL_ATTENTION_TEAM };
+            form.kernel_of(team, Shader::AttentionTiled, "forward_tiled")
+        } else {
+            form.kernel(shader, "forward")
+        };
+        let work = layout.work(&out, cache, 2);
+        self.stream.dispatch_work(work, kernel, qkv.rows * spec.heads, &params, &reads, &writes);
         self.charge_attention(layout, &out);
         out
     }
@@ -129,8 +151,10 @@ impl Gpu {
         d_out.expect_shape(out.rows, out.cols);
         // For its checks: the gradient's cache may have fewer slots than the forward pass's.
         prepare(qkv, spec, layout, d_cache);
-        let dispatch =
-            |kernel, items, reads: &[_], writes: &[_]| self.stream.dispatch(kernel, items, &params, reads, writes);
+        let dispatch = |work, kernel, items, reads: &[_], writes: &[_]| {
+            self.stream.dispatch_work(work, kernel, items, &params, reads, writes);
+        };
+        let copying = |tensor: &Tensor| Work::moving(2 * tensor.block.bytes());
 
         let query_heads = qkv.rows * spec.heads;
         let [queries, d_queries] = [(); 2].map(|()| self.unwritten(out.rows, out.cols));
@@ -141,21 +165,23 @@ impl Gpu {
         let rotation = rotation_inputs(qkv, spec, layout);
 
         let pieces = out.rows * out.cols / piece_width(spec.head_dim);
-        dispatch(shader.barrier_free("rotate_queries"), pieces, &rotation, &[&queries.block]);
+        dispatch(copying(out), shader.barrier_free("rotate_queries"), pieces, &rotation, &[&queries.block]);
 
         // The cache and the queries are only read, but through the bindings that the forward pass writes.
         let reads = [&layout.places, &d_out.block, &out.block].map(Some);
         let writes = [&d_queries.block, &cache.block, &queries.block, &summaries.block];
-        dispatch(form.kernel(shader, "backward_queries"), query_heads, &reads, &writes);
+        dispatch(layout.work(out, cache, 3), form.kernel(shader, "backward_queries"), query_heads, &reads, &writes);
         self.charge_attention(layout, out);
 
         let reads = [&layout.places, &d_out.block, &summaries.block, &listed].map(Some);
         let writes = [&d_cache.block, &cache.block, &queries.block];
-        dispatch(form.kernel(shader, "backward_cache"), slots.len() * 2 * spec.kv_heads, &reads, &writes);
+        let cache_heads = slots.len() * 2 * spec.kv_heads;
+        dispatch(layout.work(out, cache, 4), form.kernel(shader, "backward_cache"), cache_heads, &reads, &writes);
         self.charge_attention(layout, out);
 
         let reads = [&rotation[..], &[Some(&d_queries.block), Some(&d_cache.block)]].concat();
-        dispatch(shader.barrier_free("rotate_backward"), qkv.rows * qkv.cols / spec.head_dim, &reads, &[&d_qkv.block]);
+        let all_heads = qkv.rows * qkv.cols / spec.head_dim;
+        dispatch(copying(qkv), shader.barrier_free("rotate_backward"), all_heads, &reads, &[&d_qkv.block]);
         d_qkv
     }
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::DeviceError;
 
-/// The fault that explains most. It is never cleared: after one, any buffer may hold anything.
+/// The fault that explains most. It stays: after one, any buffer may hold anything.
 #[derive(Clone, Default)]
 struct Cause(Arc<Mutex<Option<DeviceError>>>);
 
@@ -92,6 +92,11 @@ impl Faults {
 
     pub fn record(&self, error: DeviceError) {
         self.cause.record(error);
+    }
+
+    /// Forgets a refused shader or command. The device is none the worse for those.
+    pub fn forgive(&self) {
+        self.cause.lock().take_if(|cause| matches!(cause, DeviceError::Failed(_)));
     }
 
     /// What is known so far.

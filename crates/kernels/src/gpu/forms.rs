@@ -1,32 +1,39 @@
-//! The two forms of the hot kernels, and the timing that picks between them.
+//! The forms in which the hot kernels are written.
 
-use std::time::Duration;
-
-use web_time::Instant;
+use std::fmt;
 
 use super::Gpu;
-use super::memory::Tensor;
 use super::shaders::{Kernel, Shader};
-use crate::{Activation, Attention, DeviceError, Format, Kernels, Linear, Precision, Row};
+use super::tuning::TEAM;
+use crate::Precision;
 
-/// One warp or SIMD group on most GPUs, where a barrier then costs almost nothing.
-const TEAM: usize = 32;
-/// The cooperative form is the likelier winner on hardware, so timer noise should not unseat it.
-const WINNING_SHARE: f32 = 0.85;
-/// The first round pays for compiling, and for waking the device.
-const ROUNDS: usize = 2;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// From the plainest up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Form {
     /// Each thread works alone.
     BarrierFree,
     /// The threads of a workgroup share their work through workgroup memory.
     Cooperative,
+    /// Cooperative, with `subgroups` for the matvec and reductions, and `shader-f16` for the matmul's int8 tiles.
+    Extended,
 }
 
 impl Form {
     pub(super) fn kernel(self, shader: Shader, function: &'static str) -> Kernel {
-        Kernel { shader, function, team: if self == Form::Cooperative { TEAM } else { 1 } }
+        self.kernel_of(TEAM, shader, function)
+    }
+
+    pub(super) fn kernel_of(self, team: usize, shader: Shader, function: &'static str) -> Kernel {
+        let team = if self == Form::BarrierFree { 1 } else { team };
+        Kernel { shader, function, team, subgroups: self == Form::Extended }
+    }
+
+    pub(super) fn name(self, extension: &'static str) -> &'static str {
+        match self {
+            Form::BarrierFree => "barrier-free",
+            Form::Cooperative => "cooperative",
+            Form::Extended => extension,
+        }
     }
 }
 
@@ -42,6 +49,22 @@ impl Forms {
     pub fn all(form: Form) -> Forms {
         Forms { matvec: form, matmul: form, reductions: form }
     }
+
+    /// Each kernel's plainer form of the two.
+    pub(super) fn at_most(self, most: Forms) -> Forms {
+        Forms {
+            matvec: self.matvec.min(most.matvec),
+            matmul: self.matmul.min(most.matmul),
+            reductions: self.reductions.min(most.reductions),
+        }
+    }
+}
+
+impl fmt::Display for Forms {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let [matvec, reductions] = [self.matvec, self.reductions].map(|form| form.name("subgroup"));
+        write!(f, "{matvec} matvec, {} matmul, {reductions} reductions", self.matmul.name("f16-tile"))
+    }
 }
 
 impl Gpu {
@@ -49,60 +72,15 @@ impl Gpu {
         self.forms.get()
     }
 
+    /// A form whose feature the device lacks becomes the cooperative one.
     pub fn set_forms(&self, forms: Forms) {
-        self.forms.set(forms);
+        self.forms.set(forms.at_most(self.offered_forms(Precision::Int8)));
     }
 
-    /// Takes the forms that are fastest on this device. A software adapter is not timed: barriers always lose there.
-    pub async fn choose_forms(&self) -> Result<(), DeviceError> {
-        self.set_forms(if self.is_software() { Forms::all(Form::BarrierFree) } else { self.fastest_forms().await? });
-        Ok(())
-    }
-
-    /// Times work of the default model's shapes. Nothing else should be using the device.
-    async fn fastest_forms(&self) -> Result<Forms, DeviceError> {
-        let (hidden, heads, kv_heads, head_dim, slots) = (576, 9, 3, 64, 256);
-        let weights = self.matrix(Format::Bf16, Precision::Published, 1536, hidden)?;
-        let layer = Linear { activation: Activation::Identity, weights: &weights, bias: None, lora: None };
-        let (one_row, many_rows) = (self.zeros(1, hidden), self.zeros(128, hidden));
-
-        let rotary = self.zeros(1, head_dim);
-        let spec = Attention { heads, kv_heads, head_dim, rotary: &rotary, qk_norm: None };
-        let layout = self.layout(&[Row { position: 0, slot: 0, spans: [0..slots, 0..0, 0..0] }]);
-        let qkv = self.zeros(1, (heads + 2 * kv_heads) * head_dim);
-        let cache = self.zeros(slots as usize, 2 * kv_heads * head_dim);
-
-        Ok(Forms {
-            matvec: self.faster_form(64, &|| self.linear(&one_row, &layer, None)).await?,
-            matmul: self.faster_form(8, &|| self.linear(&many_rows, &layer, None)).await?,
-            reductions: self.faster_form(32, &|| self.attend(&qkv, &spec, &layout, &cache)).await?,
-        })
-    }
-
-    async fn faster_form(&self, repeats: usize, work: &dyn Fn() -> Tensor) -> Result<Form, DeviceError> {
-        let forms = [Form::Cooperative, Form::BarrierFree];
-        let mut best = [Duration::MAX; 2];
-        for _ in 0..ROUNDS {
-            for (form, best) in forms.into_iter().zip(&mut best) {
-                self.set_forms(Forms::all(form));
-                let start = Instant::now();
-                (0..repeats).for_each(|_| drop(work()));
-                self.read(&[&self.zeros(1, 1)]).await?;
-                *best = start.elapsed().min(*best);
-            }
-        }
-        Ok(forms[usize::from(best[1] < best[0].mul_f32(WINNING_SHARE))])
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_timing_runs_every_candidate() {
-        let gpu = pollster::block_on(Gpu::open()).unwrap();
-        pollster::block_on(gpu.fastest_forms()).unwrap();
-        assert_eq!(gpu.counters().unwrap().readbacks, 3 * 2 * ROUNDS as u64);
+    /// The richest forms that this device has for such weights.
+    pub(super) fn offered_forms(&self, precision: Precision) -> Forms {
+        let form = |is_extended| if is_extended { Form::Extended } else { Form::Cooperative };
+        let matmul = form(self.features.f16 && precision == Precision::Int8);
+        Forms { matmul, ..Forms::all(form(self.features.subgroups)) }
     }
 }

@@ -4,12 +4,16 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use crate::{DeviceError, Format, Shaped};
+use super::weights::Matrix;
+use crate::{DeviceError, Shaped};
 
 /// WebGPU's default limit on a storage binding.
 pub const MAX_BINDING: usize = 128 << 20;
-/// Idle buffers past this are destroyed, the longest idle first.
-const MAX_IDLE: usize = 256 << 20;
+/// Tensors in use and idle buffers together. It holds a training step on 512 tokens of the default model, so that the
+/// next allocates nothing. Past it, idle buffers are destroyed, the longest idle first.
+const POOL_BYTES: usize = 208 << 20;
+/// So much may lie idle however much is in use, or large jobs would allocate at every dispatch.
+const ALWAYS_IDLE: usize = 48 << 20;
 
 /// Who fills a buffer, which decides when it may be used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,6 +40,7 @@ pub struct Pool {
     /// The lowest id goes out first, so that repeated work meets the same buffers and their cached bind groups.
     idle: HashMap<(Usage, usize), BTreeMap<u64, Allocation>>,
     idle_bytes: usize,
+    weight_bytes: usize,
     awaiting_submission: Vec<Allocation>,
     submissions: u64,
     pub allocations: u64,
@@ -45,7 +50,7 @@ pub struct Pool {
 /// Powers of two, with finer steps where the waste would matter.
 fn size_class(bytes: usize) -> usize {
     let power = bytes.max(256).next_power_of_two();
-    if power <= 1 << 20 { power } else { bytes.next_multiple_of(power / 8) }
+    if power <= 1 << 18 { power } else { bytes.next_multiple_of(power / 8) }
 }
 
 impl Pool {
@@ -57,6 +62,7 @@ impl Pool {
         }
         self.allocations += 1;
         self.held_bytes += size;
+        self.weight_bytes += if usage == Usage::Weights { size } else { 0 };
         let usages = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
         Allocation { id: self.allocations, buffer: create_buffer(device, size, usages), usage, size, released_at: 0 }
     }
@@ -73,21 +79,25 @@ impl Pool {
         let mut unwanted = Vec::new();
         for allocation in std::mem::take(&mut self.awaiting_submission) {
             match allocation.usage {
-                Usage::Weights => unwanted.push(allocation),
+                Usage::Weights => {
+                    self.weight_bytes -= allocation.size;
+                    self.held_bytes -= allocation.size;
+                    unwanted.push(allocation);
+                }
                 _ => self.make_idle(allocation),
             }
         }
-        while self.idle_bytes > MAX_IDLE {
+        while self.idle_bytes > ALWAYS_IDLE && self.held_bytes - self.weight_bytes > POOL_BYTES {
             let idle = self.idle.values().flat_map(BTreeMap::values);
             let oldest = idle.min_by_key(|a| (a.released_at, a.id)).expect("idle bytes are in buffers").clone();
             self.idle.entry((oldest.usage, oldest.size)).or_default().remove(&oldest.id);
             self.idle_bytes -= oldest.size;
+            self.held_bytes -= oldest.size;
             unwanted.push(oldest);
         }
         for allocation in &unwanted {
             // A browser would otherwise keep the memory until its garbage collector ran.
             allocation.buffer.destroy();
-            self.held_bytes -= allocation.size;
         }
         unwanted.iter().map(|allocation| allocation.id).collect()
     }
@@ -114,6 +124,7 @@ impl From<TooLarge> for DeviceError {
 /// the task that asked too much fails, and others on the device go on.
 pub struct Block {
     allocation: Option<Allocation>,
+    bytes: u64,
     refusal: Cell<Option<TooLarge>>,
     pool: Rc<RefCell<Pool>>,
 }
@@ -122,7 +133,12 @@ impl Block {
     pub fn new(pool: &Rc<RefCell<Pool>>, device: &wgpu::Device, usage: Usage, bytes: u64) -> Block {
         let fits = bytes <= MAX_BINDING as u64;
         let allocation = fits.then(|| pool.borrow_mut().take(device, usage, bytes as usize));
-        Block { allocation, refusal: Cell::new((!fits).then_some(TooLarge(bytes))), pool: pool.clone() }
+        Block {
+            allocation,
+            bytes: if fits { bytes } else { 0 },
+            refusal: Cell::new((!fits).then_some(TooLarge(bytes))),
+            pool: pool.clone(),
+        }
     }
 
     pub fn allocation(&self) -> Result<&Allocation, TooLarge> {
@@ -130,6 +146,11 @@ impl Block {
             Some(refusal) => Err(refusal),
             None => Ok(self.allocation.as_ref().expect("only a refused block has no buffer")),
         }
+    }
+
+    /// What was asked for, which the buffer may exceed.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
     }
 
     pub fn refuse(&self, refusal: TooLarge) {
@@ -169,16 +190,6 @@ impl Tensor {
     pub(super) fn expect_shape(&self, rows: usize, cols: usize) {
         assert_eq!((self.rows, self.cols), (rows, cols), "a tensor has the wrong shape");
     }
-}
-
-/// Padded like a [`Tensor`], and split by rows into as many buffers as the binding limit asks.
-pub struct Matrix {
-    pub(super) blocks: Vec<Block>,
-    /// A multiple of four, so that each block's share of a product starts on a quad.
-    pub(super) rows_per_block: usize,
-    pub(super) format: Format,
-    pub(super) rows: usize,
-    pub(super) cols: usize,
 }
 
 macro_rules! shaped {

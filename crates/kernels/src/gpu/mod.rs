@@ -1,22 +1,28 @@
-//! The operations in WGSL, through wgpu, within WebGPU's default limits and with no optional feature.
+//! The operations in WGSL, through wgpu, within WebGPU's default limits. Optional features only speed them up.
 
 mod activation;
 mod attention;
+mod choice;
 mod faults;
+mod features;
 mod forms;
 mod linear;
 mod memory;
 mod operations;
 mod pipelines;
+mod product;
 mod self_test;
 mod shaders;
 mod stream;
+mod tuning;
+mod weights;
 
 use std::borrow::Cow;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
+use features::Features;
 pub use forms::{Form, Forms};
-use memory::{Tensor, Usage};
+use memory::{MAX_BINDING, Tensor, Usage};
 use shaders::{Kernel, Shader};
 use stream::Stream;
 
@@ -29,11 +35,25 @@ const SOFTWARE_BACKLOG: u64 = 500_000_000;
 pub struct Gpu {
     adapter: wgpu::AdapterInfo,
     stream: Stream,
+    features: Features,
     forms: Cell<Forms>,
+    /// The end of the description, once forms have been chosen.
+    choice: RefCell<String>,
+    /// A larger matrix is split by rows.
+    slab_bytes: usize,
 }
 
 impl Gpu {
     pub async fn open() -> Result<Gpu, DeviceError> {
+        Self::open_with(features::WANTED).await
+    }
+
+    /// As on an adapter that offers no optional feature.
+    pub async fn open_without_features() -> Result<Gpu, DeviceError> {
+        Self::open_with(wgpu::Features::empty()).await
+    }
+
+    async fn open_with(wanted: wgpu::Features) -> Result<Gpu, DeviceError> {
         let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
         let power_preference = wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
         let options = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
@@ -43,28 +63,37 @@ impl Gpu {
                 false => "no Vulkan, Metal or DirectX 12 adapter was found".into(),
             })
         })?;
-        let opened = adapter.request_device(&Default::default()).await;
-        let (device, queue) = opened.map_err(|error| DeviceError::Unavailable(error.to_string()))?;
+        let opened = features::request_device(&adapter, wanted).await;
+        let (device, queue, features) = opened.map_err(|error| DeviceError::Unavailable(error.to_string()))?;
 
         let adapter = adapter.get_info();
         let (backlog, form) = match adapter.device_type {
             wgpu::DeviceType::Cpu => (SOFTWARE_BACKLOG, Form::BarrierFree),
             _ => (HARDWARE_BACKLOG, Form::Cooperative),
         };
-        Ok(Gpu { adapter, stream: Stream::new(device, queue, backlog), forms: Cell::new(Forms::all(form)) })
+        Ok(Gpu {
+            adapter,
+            stream: Stream::new(device, queue, backlog),
+            features,
+            forms: Cell::new(Forms::all(form)),
+            choice: RefCell::default(),
+            slab_bytes: MAX_BINDING,
+        })
     }
 
+    /// The adapter, and the forms that were chosen for it.
     pub fn description(&self) -> String {
         let api = match self.adapter.backend {
             wgpu::Backend::BrowserWebGpu => "WebGPU".into(),
             backend => format!("{backend:?}"),
         };
         // Browsers usually withhold the name.
-        match self.adapter.name.as_str() {
+        let adapter = match self.adapter.name.as_str() {
             "" if self.is_software() => format!("a software {api} adapter"),
             "" => format!("a {api} adapter"),
             name => format!("{name} on {api}"),
-        }
+        };
+        adapter + &self.choice.borrow()
     }
 
     /// Whether the adapter is a program on the CPU, such as SwiftShader or lavapipe.
@@ -80,6 +109,12 @@ impl Gpu {
     /// Loses the device, as a driver's reset would.
     pub fn destroy(&self) {
         self.stream.destroy();
+    }
+
+    /// From now on work is counted, and its memory allocated, but none is run. So a test can cost a full-size job.
+    #[doc(hidden)]
+    pub fn only_count(&self) {
+        self.stream.only_counts.set(true);
     }
 
     /// For a kernel that writes every quad, padding included.

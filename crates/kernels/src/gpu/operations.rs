@@ -3,18 +3,20 @@
 use std::ops::Range;
 
 use super::attention::Layout;
-use super::linear::Product;
-use super::memory::{Matrix, Tensor};
+use super::memory::Tensor;
+use super::product::Product;
 use super::shaders::Shader;
-use super::stream::params;
+use super::stream::{Work, params};
+use super::tuning::SEGMENT_QUADS;
+use super::weights::Matrix;
 use super::{Gpu, pad_rows};
 use crate::{
     Activation, AdamStep, Attention, AttentionPass, Counters, DeviceError, Format, Grain, HEAD_STATS, Head, HeadState,
-    Kernels, Linear, LoraPair, Moments, Row,
+    KernelTime, Kernels, Linear, LoraPair, Moments, Precision, Row,
 };
 
-/// The quads that one team takes in the first stage of a long reduction.
-const SEGMENT_QUADS: usize = 256;
+/// A reply has one more readback at its end, so this must be well over four for a quarter of a readback a token.
+const TOKENS_PER_READ: usize = 8;
 const POOL_EPSILON: f32 = 1e-6;
 
 impl Gpu {
@@ -23,7 +25,8 @@ impl Gpu {
         assert!(rows.iter().all(|&row| (row as usize) < indexed.rows), "a row is past the tensor's {}", indexed.rows);
         let listed = self.stream.upload(bytemuck::cast_slice(rows));
         let (items, reads) = (rows.len() * out.stride(), [Some(&source.block), Some(&listed)]);
-        self.stream.dispatch(Shader::Rows.barrier_free(function), items, &params![out.stride()], &reads, &[&out.block]);
+        let (work, kernel) = (Work::moving(2 * 16 * items as u64), Shader::Rows.barrier_free(function));
+        self.stream.dispatch_work(work, kernel, items, &params![out.stride()], &reads, &[&out.block]);
     }
 }
 
@@ -46,8 +49,8 @@ impl Kernels for Gpu {
 
     fn grain(&self) -> Grain {
         match self.is_software() {
-            true => Grain { rows: 64, vocabulary: 2048, tokens_per_read: 4 },
-            false => Grain { rows: 256, vocabulary: 8192, tokens_per_read: 8 },
+            true => Grain { rows: 64, vocabulary: 2048, tokens_per_read: TOKENS_PER_READ },
+            false => Grain { rows: 256, vocabulary: 8192, tokens_per_read: TOKENS_PER_READ },
         }
     }
 
@@ -55,10 +58,12 @@ impl Kernels for Gpu {
         Some(Counters { held_bytes: self.stream.held_bytes() as u64, ..self.stream.counters() })
     }
 
-    fn start_profile(&self) {}
+    fn start_profile(&self) {
+        self.stream.start_profile();
+    }
 
-    async fn finish_profile(&self) -> Result<Vec<crate::KernelTime>, DeviceError> {
-        Ok(Vec::new())
+    async fn finish_profile(&self) -> Result<Vec<KernelTime>, DeviceError> {
+        self.stream.finish_timing().await
     }
 
     fn zeros(&self, rows: usize, cols: usize) -> Tensor {
@@ -94,14 +99,8 @@ impl Kernels for Gpu {
         self.stream.settle().await
     }
 
-    fn matrix(
-        &self,
-        format: Format,
-        _precision: crate::Precision,
-        rows: usize,
-        cols: usize,
-    ) -> Result<Matrix, DeviceError> {
-        self.new_matrix(format, rows, cols)
+    fn matrix(&self, format: Format, precision: Precision, rows: usize, cols: usize) -> Result<Matrix, DeviceError> {
+        self.new_matrix(format, precision, rows, cols)
     }
 
     fn write_rows(&self, matrix: &mut Matrix, first_row: usize, bytes: &[u8]) {
@@ -156,6 +155,10 @@ impl Kernels for Gpu {
         d_lora: &mut LoraPair<Tensor>,
     ) -> Tensor {
         self.linear_gradient(x, layer, d_out, d_lora)
+    }
+
+    fn lora_backward(&self, x: &Tensor, layer: &Linear<Self>, d_out: &Tensor, d_lora: &mut LoraPair<Tensor>) {
+        self.lora_gradient(x, layer, d_out, d_lora);
     }
 
     fn attention(&self, qkv: &Tensor, spec: &Attention<Self>, layout: &Layout, cache: &mut Tensor) -> Tensor {

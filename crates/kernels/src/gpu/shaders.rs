@@ -1,9 +1,10 @@
 //! Puts the text of a shader together from the files in `shaders/`.
 
-use crate::Format;
+use super::Form;
+use super::tuning::{LORA_QUADS, TILE_DEPTH, TILE_QUADS, TILE_TEAM, WORKGROUP};
+use super::weights::Storage;
+use crate::{Format, MAX_HEAD_DIM};
 
-/// Threads in a barrier-free workgroup.
-pub const WORKGROUP: usize = 64;
 /// Workgroups in one row of a dispatch.
 pub const GRID_WIDTH: usize = 4096;
 
@@ -18,13 +19,31 @@ macro_rules! wgsl {
 pub enum Shader {
     Adam,
     Add,
-    Attention { in_quads: bool },
-    Embed { format: Format },
+    Attention {
+        in_quads: bool,
+    },
+    AttentionTiled,
+    Embed {
+        storage: Storage,
+    },
     Head,
     Lora,
-    Matmul { format: Format, backward: bool },
-    MatmulTiled { format: Format, backward: bool },
-    Matvec { format: Format, rows: usize },
+    Matmul {
+        storage: Storage,
+        backward: bool,
+    },
+    MatmulShares,
+    /// Each lane sums `rows` rows. With `half`, the tile holds its weights as f16.
+    MatmulTiled {
+        storage: Storage,
+        backward: bool,
+        rows: usize,
+        half: bool,
+    },
+    Matvec {
+        storage: Storage,
+        rows: usize,
+    },
     Pool,
     RmsNorm,
     Rows,
@@ -39,23 +58,35 @@ pub struct Kernel {
     pub shader: Shader,
     pub function: &'static str,
     pub team: usize,
+    pub subgroups: bool,
 }
 
 type Constants = Vec<(&'static str, usize)>;
+type Parts = (Vec<&'static str>, Constants);
+
+/// What reads such weights, and then `files`.
+fn with_weights(storage: Storage, files: &[&'static str], constants: &[(&'static str, usize)]) -> Parts {
+    let unpack: &[_] = match storage {
+        Storage::Published(Format::Bf16) => &[wgsl!("lib/bf16"), wgsl!("lib/packs_16")],
+        Storage::Published(Format::F16) => &[wgsl!("lib/f16"), wgsl!("lib/packs_16")],
+        Storage::Published(Format::F32) => &[wgsl!("lib/packs_32")],
+        Storage::Int8 => &[wgsl!("lib/packs_8")],
+    };
+    let own = [("PACK_QUADS", storage.pack_quads()), ("SCALED", usize::from(storage == Storage::Int8))];
+    ([&[wgsl!("lib/weights")], unpack, files].concat(), [&own, constants].concat())
+}
+
+fn product(storage: Storage, backward: bool, files: &[&'static str], constants: &[(&'static str, usize)]) -> Parts {
+    let constants = [&[("BACKWARD", usize::from(backward))], constants].concat();
+    with_weights(storage, &[&[wgsl!("lib/product")], files].concat(), &constants)
+}
 
 impl Shader {
     pub fn barrier_free(self, function: &'static str) -> Kernel {
-        Kernel { shader: self, function, team: 1 }
+        Form::BarrierFree.kernel(self, function)
     }
 
-    fn parts(self) -> (Vec<&'static str>, Constants) {
-        let unpack = |format| match format {
-            Format::Bf16 => wgsl!("lib/bf16"),
-            Format::F16 => wgsl!("lib/f16"),
-            Format::F32 => wgsl!("lib/f32"),
-        };
-        let product = |format, file| vec![unpack(format), wgsl!("lib/product"), file];
-        let direction = |backward| vec![("BACKWARD", usize::from(backward))];
+    fn parts(self, subgroups: bool) -> Parts {
         let plain = |file| (vec![file], vec![]);
         match self {
             Shader::Adam => plain(wgsl!("adam")),
@@ -64,13 +95,30 @@ impl Shader {
                 let pieces = if in_quads { wgsl!("lib/quad_pieces") } else { wgsl!("lib/scalar_pieces") };
                 (vec![pieces, wgsl!("rotary"), wgsl!("attention")], vec![])
             }
-            Shader::Embed { format } => (vec![unpack(format), wgsl!("embed")], vec![]),
+            Shader::AttentionTiled => {
+                let (files, _) = Shader::Attention { in_quads: true }.parts(subgroups);
+                ([&files[..], &[wgsl!("attention_tiled")]].concat(), vec![("MAX_HEAD_QUADS", MAX_HEAD_DIM / 4)])
+            }
+            Shader::Embed { storage } => with_weights(storage, &[wgsl!("embed")], &[]),
             Shader::Head => plain(wgsl!("head")),
-            Shader::Lora => plain(wgsl!("lora")),
-            Shader::Matmul { format, backward } => (product(format, wgsl!("matmul")), direction(backward)),
-            Shader::MatmulTiled { format, backward } => (product(format, wgsl!("matmul_tiled")), direction(backward)),
-            Shader::Matvec { format, rows } => {
-                (product(format, wgsl!("matvec")), vec![("BACKWARD", 0), ("ROWS", rows)])
+            Shader::Lora => (vec![wgsl!("lora")], vec![("LORA_QUADS", LORA_QUADS)]),
+            Shader::Matmul { storage, backward } => product(storage, backward, &[wgsl!("matmul")], &[]),
+            Shader::MatmulShares => product(Storage::F32, false, &[wgsl!("matmul_shares")], &[]),
+            Shader::MatmulTiled { storage, backward, rows, half } => {
+                let held = if half { "alias Held = vec4<f16>;" } else { "alias Held = vec4f;" };
+                let constants = [
+                    ("ROWS", rows),
+                    ("TILE_QUADS", TILE_QUADS),
+                    ("TILE_DEPTH", TILE_DEPTH),
+                    ("INPUT_LOADS", (rows * TILE_DEPTH).div_ceil(TILE_QUADS)),
+                    ("PACK_LOADS", (4 * TILE_DEPTH * TILE_QUADS / storage.pack_quads()).div_ceil(TILE_TEAM)),
+                ];
+                product(storage, backward, &[held, wgsl!("matmul_tiled")], &constants)
+            }
+            Shader::Matvec { storage, rows } => {
+                let files = [wgsl!("matvec"), if subgroups { wgsl!("matvec_subgroup") } else { "" }];
+                let at_once = if rows == 1 { storage.pack_quads() } else { 1 };
+                product(storage, false, &files, &[("ROWS", rows), ("QUADS_AT_ONCE", at_once)])
             }
             Shader::Pool => plain(wgsl!("pool")),
             Shader::RmsNorm => plain(wgsl!("rmsnorm")),
@@ -87,17 +135,57 @@ impl Kernel {
         if self.team == 1 { items.div_ceil(WORKGROUP) } else { items }
     }
 
-    pub fn source(&self) -> String {
-        let (files, mut constants) = self.shader.parts();
-        constants.extend([("TEAM", self.team), ("WORKGROUP", WORKGROUP), ("GRID_WIDTH", GRID_WIDTH)]);
-        let form = if self.team == 1 { wgsl!("lib/barrier_free") } else { wgsl!("lib/cooperative") };
+    fn uses_f16(&self) -> bool {
+        matches!(self.shader, Shader::MatmulTiled { half: true, .. })
+    }
 
-        let mut source = format!("fn run(item: u32, lane: u32) {{ {}(item, lane); }}\n", self.function);
+    pub fn name(&self) -> String {
+        let direction = |backward| if backward { " backward" } else { "" };
+        let file = match self.shader {
+            Shader::Matvec { storage, .. } => return format!("matvec {}", storage.name()),
+            Shader::Matmul { storage, backward } | Shader::MatmulTiled { storage, backward, .. } => {
+                return format!("matmul{} {}", direction(backward), storage.name());
+            }
+            Shader::MatmulShares => "matmul".into(),
+            Shader::Attention { .. } | Shader::AttentionTiled => "attention".into(),
+            Shader::Embed { .. } => "embed".into(),
+            plain => format!("{plain:?}").to_lowercase(),
+        };
+        format!("{file} {}", self.function)
+    }
+
+    pub fn form_name(&self) -> &'static str {
+        match self.team {
+            1 => Form::BarrierFree,
+            _ if self.subgroups || self.uses_f16() => Form::Extended,
+            _ => Form::Cooperative,
+        }
+        .name(if self.subgroups { "subgroup" } else { "f16-tile" })
+    }
+
+    pub fn source(&self) -> String {
+        let (files, mut constants) = self.shader.parts(self.subgroups);
+        constants.extend([("TEAM", self.team), ("WORKGROUP", WORKGROUP), ("GRID_WIDTH", GRID_WIDTH)]);
+        let form = match (self.team, self.subgroups) {
+            (1, _) => [wgsl!("lib/barrier_free"), ""],
+            (_, false) => [wgsl!("lib/cooperative"), wgsl!("lib/reduce_shared")],
+            (_, true) => [wgsl!("lib/cooperative"), wgsl!("lib/reduce_subgroup")],
+        };
+
+        let mut source = String::new();
+        // Browsers require this directive, and naga refuses it.
+        if self.subgroups && cfg!(target_arch = "wasm32") {
+            source += "enable subgroups;\n";
+        }
+        if self.uses_f16() {
+            source += "enable f16;\n";
+        }
+        source += &format!("fn run(item: u32, lane: u32) {{ {}(item, lane); }}\n", self.function);
         for (name, value) in &constants {
             source += &format!("const {name} = {value}u;\n");
         }
-        let lines: Vec<&str> = [wgsl!("lib/common"), form].into_iter().chain(files).flat_map(str::lines).collect();
-        unroll(&lines, &constants, &mut source);
+        let files = [wgsl!("lib/common")].into_iter().chain(form).chain(files);
+        unroll(&files.flat_map(str::lines).collect::<Vec<_>>(), &constants, &mut source);
         source
     }
 }

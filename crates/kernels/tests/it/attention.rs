@@ -229,10 +229,17 @@ fn a_full_context(device: &impl Kernels) {
     }
 }
 
+/// Heads whose quads do not divide a team, and more slots than it has lanes.
+fn heads_of_six_quads(device: &impl Kernels) {
+    let mut case = Case::new(&mut seeded(0), [2, 1, 24], true, 300, 4);
+    case.rows[..290].iter_mut().for_each(|row| row.spans[0].start = row.slot);
+    case.check(device, 1e-4);
+}
+
 /// Scores of several hundred, whose `exp` f32 cannot hold.
 fn huge_scores(device: &impl Kernels) {
     let case = Case::new(&mut seeded(0), [2, 1, 16], false, 40, 8);
     Case { qkv: case.qkv.map(|value| value * 8.0), ..case }.check(device, 2e-3);
 }
 
-on_every_backend!(shared_prefixes_in_chunks, the_largest_heads, a_full_context, huge_scores);
+on_every_backend!(shared_prefixes_in_chunks, the_largest_heads, a_full_context, heads_of_six_quads, huge_scores);

@@ -9,18 +9,10 @@ use thumbwheel_kernels::{
 use crate::support::{Device, encode, gpu, seeded, weights};
 use crate::table::{Table, log_softmax};
 
-const FORMS: [Form; 2] = [Form::BarrierFree, Form::Cooperative];
 const MIB: usize = 1 << 20;
 
 fn plain<K: Kernels>(weights: &K::Matrix) -> Linear<'_, K> {
     Linear { activation: Activation::Identity, weights, bias: None, lora: None }
-}
-
-#[test]
-fn the_self_test_passes_in_both_forms() {
-    for form in FORMS {
-        block_on(gpu(form).self_test()).unwrap();
-    }
 }
 
 #[test]
@@ -147,7 +139,7 @@ fn idle_memory_is_bounded_whatever_the_shapes() {
         drop(gpu.zeros(mebibytes, MIB / 4));
         drop(gpu.matrix(Format::F32, Precision::Published, 4, MIB).unwrap());
         gpu.get(&gpu.zeros(1, 1));
-        assert!(gpu.held_bytes() <= 257 * MIB, "{} MiB are held", gpu.held_bytes() / MIB);
+        assert!(gpu.held_bytes() <= 209 * MIB, "{} MiB are held", gpu.held_bytes() / MIB);
     }
 }
 
@@ -181,7 +173,7 @@ fn a_lost_device_is_an_error_that_says_why() {
         gpu.destroy();
         assert_eq!(fail(&gpu).to_string(), "the GPU device was lost: it was destroyed");
         assert!(matches!(block_on(gpu.read(&[&kept])), Err(DeviceError::Lost(_))));
-        assert!(matches!(block_on(gpu.self_test()), Err(DeviceError::Lost(_))));
+        assert!(matches!(block_on(gpu.choose_forms(Precision::Published)), Err(DeviceError::Lost(_))));
     }
 }
 

@@ -1,9 +1,11 @@
 //! Activations and linear layers, with LoRA.
 
 use rand::Rng;
-use thumbwheel_kernels::{Activation, Format, Kernels, Linear, Lora, LoraPair, Norm};
+use thumbwheel_kernels::{Activation, Format, Kernels, Linear, Lora, LoraPair, Norm, Precision};
 
-use crate::support::{Device, FORMATS, Pcg64, for_cases, row_count, seeded, size, weights};
+use crate::support::{
+    BF16, Device, FORMATS, INT8, Pcg64, Weights, for_cases, row_count, seeded, size, tolerance, weights,
+};
 use crate::table::{Table, assert_gradient, dot, rms_norm, rms_norm_backward};
 
 const EPSILON: f32 = 0.01;
@@ -21,7 +23,7 @@ const KINDS: [Kind; 3] = [Kind::Identity, Kind::Norm, Kind::SwiGlu];
 #[derive(Clone)]
 struct Case {
     kind: Kind,
-    format: Format,
+    stored: Weights,
     x: Table,
     gain: Table,
     weights: Table,
@@ -39,15 +41,23 @@ fn sigmoid(x: f64) -> f64 {
 }
 
 impl Case {
-    fn new(rng: &mut Pcg64, kind: Kind, format: Format, rows: usize, inputs: usize, widths: &[usize]) -> Case {
+    fn new(
+        rng: &mut Pcg64,
+        kind: Kind,
+        storage: (Format, Precision),
+        rows: usize,
+        inputs: usize,
+        widths: &[usize],
+    ) -> Case {
         let (outputs, rank) = (widths.iter().sum(), size(rng, [1..=7, 8..=8, 9..=40]));
-        println!("{kind:?} {format:?}: {rows} rows, {inputs} inputs, outputs {widths:?}, rank {rank}");
+        println!("{kind:?} {storage:?}: {rows} rows, {inputs} inputs, outputs {widths:?}, rank {rank}");
+        let stored = Weights::random(rng, storage, outputs, inputs);
         Case {
             kind,
-            format,
             x: Table::random(rng, rows, if kind == Kind::SwiGlu { 2 * inputs } else { inputs }, 2.0),
             gain: Table::random(rng, 1, inputs, 2.0),
-            weights: weights(rng, format, outputs, inputs),
+            weights: stored.kept(),
+            stored,
             bias: rng.random_bool(0.5).then(|| Table::random(rng, 1, outputs, 1.0)),
             residual: rng.random_bool(0.5).then(|| Table::random(rng, rows, outputs, 1.0)),
             widths: widths.to_vec(),
@@ -57,12 +67,12 @@ impl Case {
         }
     }
 
-    fn any(seed: usize, rng: &mut Pcg64) -> Case {
+    fn any(seed: usize, rng: &mut Pcg64, precision: Precision) -> Case {
         let multiple = if rng.random_bool(0.4) { 8 } else { 1 };
         let width = |rng: &mut Pcg64| size(rng, [1..=9, 10..=70, 130..=300]).next_multiple_of(multiple);
         let (rows, inputs) = (row_count(rng), width(rng));
         let widths: Vec<_> = (0..rng.random_range(1..=3)).map(|_| width(rng)).collect();
-        let mut case = Case::new(rng, KINDS[seed % 3], FORMATS[seed / 3 % 3], rows, inputs, &widths);
+        let mut case = Case::new(rng, KINDS[seed % 3], (FORMATS[seed / 3 % 3], precision), rows, inputs, &widths);
         if rng.random_bool(0.25) {
             case.widths.clear();
         }
@@ -138,17 +148,22 @@ impl Case {
             Kind::Norm => Activation::Norm(Norm { weight: &gain, epsilon: EPSILON }),
             Kind::SwiGlu => Activation::SwiGlu,
         };
-        let (pair, weights) = (put_pair(), device.put_matrix(self.format, &self.weights));
+        let (pair, weights) = (put_pair(), device.put_matrix(&self.stored));
         let lora =
             (!self.widths.is_empty()).then(|| Lora { pair: &pair, widths: &self.widths, scale: LORA_SCALE as f32 });
         let layer = Linear { activation, weights: &weights, bias: bias.as_ref(), lora };
         device.assert_holds(&device.activate(&x, activation), &self.activated());
-        device.assert_holds(&device.linear(&x, &layer, residual.as_ref()), &self.forward());
+        let tolerance = tolerance(self.stored.precision);
+        device.assert_within(tolerance, &device.linear(&x, &layer, residual.as_ref()), &self.forward());
 
         // Gradients are added to what is there.
         let mut d_lora = put_pair();
         let (d_h, expected) = self.backward();
-        device.assert_holds(&device.linear_backward(&x, &layer, &d_out, &mut d_lora), &d_h);
+        device.assert_within(tolerance, &device.linear_backward(&x, &layer, &d_out, &mut d_lora), &d_h);
+        device.assert_holds(&d_lora.a, &expected.a.plus(Some(&self.a)));
+        device.assert_holds(&d_lora.b, &expected.b.plus(Some(&self.b)));
+        let mut d_lora = put_pair();
+        device.lora_backward(&x, &layer, &d_out, &mut d_lora);
         device.assert_holds(&d_lora.a, &expected.a.plus(Some(&self.a)));
         device.assert_holds(&d_lora.b, &expected.b.plus(Some(&self.b)));
 
@@ -162,7 +177,7 @@ impl Case {
 #[test]
 fn the_oracle_matches_finite_differences() {
     for_cases(18, |seed, rng| {
-        let case = Case::any(seed, rng);
+        let case = Case::any(seed, rng, Precision::Published);
         let loss = |case: Case| dot(&case.forward().values, &case.d_out.values);
         let (d_h, d_lora) = case.backward();
         assert_gradient(rng, &case.x, &case.activation_gradient(&d_h), |x| loss(Case { x: x.clone(), ..case.clone() }));
@@ -172,26 +187,46 @@ fn the_oracle_matches_finite_differences() {
 }
 
 fn odd_shapes(device: &impl Kernels) {
-    for_cases(72, |seed, rng| Case::any(seed, rng).check(device));
+    for_cases(72, |seed, rng| Case::any(seed, rng, Precision::Published).check(device));
+}
+
+fn odd_shapes_in_int8(device: &impl Kernels) {
+    for_cases(36, |seed, rng| Case::any(seed, rng, Precision::Int8).check(device));
 }
 
 fn every_count_of_decoded_rows(device: &impl Kernels) {
-    for_cases(27, |seed, rng| Case::new(rng, KINDS[seed % 3], Format::Bf16, 1 + seed / 3, 72, &[40, 12]).check(device));
+    for_cases(27, |seed, rng| Case::new(rng, KINDS[seed % 3], BF16, 1 + seed / 3, 72, &[40, 12]).check(device));
 }
 
 fn the_default_models_shapes(device: &impl Kernels) {
-    for rows in [1, 4, 75] {
-        Case::new(&mut seeded(rows), Kind::Norm, Format::Bf16, rows, 576, &[576, 192, 192]).check(device);
-        Case::new(&mut seeded(rows), Kind::SwiGlu, Format::Bf16, rows, 1536, &[576]).check(device);
+    for (rows, storage) in [(1, BF16), (4, BF16), (75, BF16), (1, INT8), (41, INT8)] {
+        Case::new(&mut seeded(rows), Kind::Norm, storage, rows, 576, &[576, 192, 192]).check(device);
+        Case::new(&mut seeded(rows), Kind::SwiGlu, storage, rows, 1536, &[576]).check(device);
     }
+}
+
+/// A small result of long sums is cut into shares, and a long result of short sums takes few lanes for each.
+fn lopsided_shapes(device: &impl Kernels) {
+    for_cases(4, |seed, rng| {
+        let rows = [1, 60][seed % 2];
+        let (inputs, outputs) = [(2501, 7), (70, 4099)][seed / 2];
+        Case::new(rng, Kind::Identity, BF16, rows, inputs, &[outputs]).check(device);
+    });
 }
 
 /// Some models have activations in the tens of thousands, where a plain `exp` overflows.
 fn huge_activations(device: &impl Kernels) {
     for_cases(6, |seed, rng| {
-        let case = Case::new(rng, KINDS[seed % 3], Format::Bf16, 2 + 9 * (seed / 3), 32, &[16]);
+        let case = Case::new(rng, KINDS[seed % 3], BF16, 2 + 9 * (seed / 3), 32, &[16]);
         Case { x: case.x.map(|value| value * 32768.0), ..case }.check(device);
     });
 }
 
-on_every_backend!(odd_shapes, every_count_of_decoded_rows, the_default_models_shapes, huge_activations);
+on_every_backend!(
+    odd_shapes,
+    odd_shapes_in_int8,
+    lopsided_shapes,
+    every_count_of_decoded_rows,
+    the_default_models_shapes,
+    huge_activations
+);

@@ -17,6 +17,11 @@ macro_rules! on_every_backend {
             }
 
             #[test]
+            fn gpu_extended() {
+                super::$check(&crate::support::gpu(Form::Extended));
+            }
+
+            #[test]
             fn cpu() {
                 for cpu in Cpu::every_instruction_set() {
                     println!("instruction set: {}", cpu.instruction_set());
@@ -31,6 +36,7 @@ mod attention;
 mod device;
 mod head;
 mod linear;
+mod profile;
 mod rows;
 mod sampling;
 mod support;

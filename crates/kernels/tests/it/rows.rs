@@ -2,9 +2,9 @@
 
 use rand::Rng;
 use rand::seq::SliceRandom;
-use thumbwheel_kernels::{AdamStep, Kernels, Moments};
+use thumbwheel_kernels::{AdamStep, Kernels, Moments, Precision};
 
-use crate::support::{Device, FORMATS, Pcg64, for_cases, row_count, size, weights};
+use crate::support::{Device, FORMATS, Pcg64, Weights, for_cases, row_count, size};
 use crate::table::{Table, dot, rms_norm};
 
 fn any_table(rng: &mut Pcg64) -> Table {
@@ -38,15 +38,16 @@ fn gather_scatter_and_scale(device: &impl Kernels) {
 }
 
 fn embedding(device: &impl Kernels) {
-    for_cases(18, |seed, rng| {
+    for_cases(27, |seed, rng| {
+        let precision = if seed < 18 { Precision::Published } else { Precision::Int8 };
         let (format, vocabulary, width) = (FORMATS[seed % 3], rng.random_range(1..300), size(rng, [1..=9, 60..=70]));
-        let table = weights(rng, format, vocabulary, width);
+        let table = Weights::random(rng, (format, precision), vocabulary, width);
         // Tokens come alone, or beside their log-probs.
         let rows = row_count(rng);
         let tokens = Table::from_fn(rows, 1 + seed % 2, |_, _| rng.random_range(0..vocabulary) as f64);
-        let found = device.embed(&device.put_matrix(format, &table), &device.put(&tokens));
+        let found = device.embed(&device.put_matrix(&table), &device.put(&tokens));
         // A GPU may flush f16's subnormals.
-        device.assert_within(5e-4, &found, &table.pick((0..rows).map(|row| tokens[(row, 0)] as usize)));
+        device.assert_within(5e-4, &found, &table.kept().pick((0..rows).map(|row| tokens[(row, 0)] as usize)));
     });
 }
 

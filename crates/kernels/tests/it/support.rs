@@ -6,15 +6,33 @@ use half::{bf16, f16};
 use pollster::block_on;
 use rand::{Rng, SeedableRng};
 pub use rand_pcg::Pcg64;
+use thumbwheel_kernels::int8::quantize;
 use thumbwheel_kernels::{Form, Format, Forms, Gpu, Kernels, Precision, Shaped};
 
 use crate::table::Table;
 
 pub const FORMATS: [Format; 3] = [Format::Bf16, Format::F16, Format::F32];
+pub const BF16: (Format, Precision) = (Format::Bf16, Precision::Published);
+pub const INT8: (Format, Precision) = (Format::Bf16, Precision::Int8);
+pub const FORMS: [Form; 3] = [Form::BarrierFree, Form::Cooperative, Form::Extended];
 
+/// What [`Device::assert_holds`] allows.
+pub const TOLERANCE: f64 = 1e-4;
+/// A device may round the inputs of an int8 product to 16 bits: each by up to 1.5e-5 of its row's largest, so by 0.9e-5
+/// typically. Where the largest is ten times the typical input, a sum is off by 0.9e-4 of a typical sum, and the worst
+/// of many sums by four times that. The error of f32 comes on top.
+const INT8_TOLERANCE: f64 = 5e-4;
+
+pub fn tolerance(precision: Precision) -> f64 {
+    if precision == Precision::Int8 { INT8_TOLERANCE } else { TOLERANCE }
+}
+
+/// Only the extended form gets a device with optional features.
 pub fn gpu(form: Form) -> Gpu {
-    let gpu = block_on(Gpu::open()).expect("these tests need a GPU or a software Vulkan driver");
+    let opened = if form == Form::Extended { block_on(Gpu::open()) } else { block_on(Gpu::open_without_features()) };
+    let gpu = opened.expect("these tests need a GPU or a software Vulkan driver");
     gpu.set_forms(Forms::all(form));
+    assert_eq!(gpu.forms(), Forms::all(form), "this test needs an adapter with subgroups and shader-f16");
     gpu
 }
 
@@ -56,14 +74,45 @@ pub fn weights(rng: &mut Pcg64, format: Format, rows: usize, cols: usize) -> Tab
     Table { values: format.decode(&encode(format, &exact.values)).into_iter().map(f64::from).collect(), ..exact }
 }
 
+/// Weights as they are published, and as a device is to keep them.
+#[derive(Clone)]
+pub struct Weights {
+    pub format: Format,
+    pub precision: Precision,
+    pub published: Table,
+}
+
+impl Weights {
+    pub fn random(rng: &mut Pcg64, (format, precision): (Format, Precision), rows: usize, cols: usize) -> Weights {
+        let mut published = weights(rng, format, rows, cols);
+        if precision == Precision::Int8 {
+            // Rows of unlike sizes, so that a neighbour's scale would show. One in seven is all zeros.
+            let size = |row: usize| [1.0, 0.5, 2.0, 0.0, 1.0, 0.25, 1.0][row % 7];
+            published = Table::from_fn(rows, cols, |row, col| published[(row, col)] * size(row));
+        }
+        Weights { format, precision, published }
+    }
+
+    /// What the oracles multiply by.
+    pub fn kept(&self) -> Table {
+        let Table { rows, cols, ref values } = self.published;
+        if self.precision == Precision::Published {
+            return self.published.clone();
+        }
+        let int8 = quantize(self.format, &encode(self.format, values), cols);
+        Table::from_fn(rows, cols, |row, col| f64::from(int8.values[row * cols + col]) * f64::from(int8.scales[row]))
+    }
+}
+
 pub trait Device: Kernels {
     fn put(&self, table: &Table) -> Self::Tensor {
         self.upload(&table.values.iter().map(|&value| value as f32).collect::<Vec<_>>(), table.rows, table.cols)
     }
 
     /// Writes a few rows at a time, as a download does.
-    fn put_matrix(&self, format: Format, table: &Table) -> Self::Matrix {
-        let mut matrix = self.matrix(format, Precision::Published, table.rows, table.cols).unwrap();
+    fn put_matrix(&self, weights: &Weights) -> Self::Matrix {
+        let (format, table) = (weights.format, &weights.published);
+        let mut matrix = self.matrix(format, weights.precision, table.rows, table.cols).unwrap();
         for (index, rows) in table.values.chunks(37 * table.cols).enumerate() {
             self.write_rows(&mut matrix, 37 * index, &encode(format, rows));
         }
@@ -78,7 +127,7 @@ pub trait Device: Kernels {
 
     #[track_caller]
     fn assert_holds(&self, tensor: &Self::Tensor, expected: &Table) {
-        self.assert_within(1e-4, tensor, expected);
+        self.assert_within(TOLERANCE, tensor, expected);
     }
 
     /// `tolerance` is relative to each value plus the typical one, since sums cancel.

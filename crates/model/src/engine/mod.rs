@@ -52,9 +52,7 @@ impl Budgets {
     /// these leave. A process has more to spare.
     pub fn new(grain: Grain) -> Self {
         match cfg!(target_arch = "wasm32") {
-            true => {
-                Self { grain, rows_per_pass: 2048, context_rows: 640, trunk_bytes: 36 << 20, step_bytes: 140 << 20 }
-            }
+            true => Self::of_tab(grain),
             false => Self {
                 grain,
                 rows_per_pass: 16_384,
@@ -63,6 +61,10 @@ impl Budgets {
                 step_bytes: 1536 << 20,
             },
         }
+    }
+
+    fn of_tab(grain: Grain) -> Self {
+        Self { grain, rows_per_pass: 2048, context_rows: 640, trunk_bytes: 36 << 20, step_bytes: 140 << 20 }
     }
 }
 

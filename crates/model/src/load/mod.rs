@@ -33,22 +33,21 @@ pub struct Loader {
     file: Option<SafetensorsStream>,
 }
 
-async fn open_gpu(accept_software: bool) -> Result<Gpu, DeviceError> {
+async fn open_gpu(accept_software: bool, precision: Precision) -> Result<Gpu, DeviceError> {
     let gpu = Gpu::open().await?;
     if gpu.is_software() && !accept_software {
         let cause = format!("the only GPU, {}, is simulated in software and would be slower", gpu.description());
         return Err(DeviceError::Unavailable(cause));
     }
-    gpu.choose_forms().await?;
-    gpu.self_test().await?;
+    gpu.choose_forms(precision).await?;
     Ok(gpu)
 }
 
 impl Loader {
     pub async fn open(config: ModelConfig, backend: Backend, precision: Precision) -> Result<Self> {
         let gpu = match backend {
-            Backend::Gpu => Ok(open_gpu(true).await?),
-            Backend::Auto => open_gpu(false).await.map_err(|error| match error {
+            Backend::Gpu => Ok(open_gpu(true, precision).await?),
+            Backend::Auto => open_gpu(false, precision).await.map_err(|error| match error {
                 DeviceError::Unavailable(cause) => format!("because {cause}"),
                 fault => format!("because {fault}"),
             }),

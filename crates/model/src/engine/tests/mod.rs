@@ -1,5 +1,6 @@
 //! Settings that must give the same result, on the CPU. Parity with other implementations is in `tests/parity`.
 
+mod gpu_costs;
 mod savings;
 
 use std::cell::Cell;

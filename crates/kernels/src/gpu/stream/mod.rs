@@ -1,18 +1,24 @@
 //! Records dispatches, submits them in short batches, and waits for results.
 
-use std::cell::RefCell;
+mod timing;
+
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use futures_channel::oneshot;
 
+use self::timing::{Clock, Timing};
+pub use self::timing::{Shape, Work};
 use super::faults::Faults;
 use super::memory::{Block, MAX_BINDING, Pool, TooLarge, Usage, create_buffer};
 use super::pipelines::{PARAMS_BYTES, Pipelines};
 use super::shaders::{GRID_WIDTH, Kernel};
-use crate::{Counters, DeviceError};
+use crate::{Counters, DeviceError, KernelTime};
 
 /// Few enough that the device starts on a token while the rest of it is being recorded.
 const DISPATCHES_PER_SUBMISSION: usize = 96;
+/// While timing, a submission is waited for, so it takes more.
+const MOST_COMMANDS: usize = 256;
 const SUBMISSIONS_PER_BACKLOG: u64 = 4;
 /// Each of these alone makes a full backlog.
 const BACKLOG_DISPATCHES: u64 = 4096;
@@ -54,12 +60,21 @@ struct Command {
     pipeline: wgpu::ComputePipeline,
     bind_group: wgpu::BindGroup,
     workgroups: usize,
+    params: [u32; PARAMS_BYTES / size_of::<u32>()],
+    /// The timed lap that begins here.
+    lap: Option<KernelTime>,
+}
+
+impl Command {
+    fn continues(&self, next: &Command) -> bool {
+        next.lap.is_none()
+    }
 }
 
 #[derive(Default)]
 struct Recording {
     commands: Vec<Command>,
-    params: Vec<u32>,
+    unsubmitted_dispatches: usize,
     /// Both in multiply-adds, roughly.
     unsubmitted_work: u64,
     unawaited_work: u64,
@@ -77,16 +92,37 @@ pub struct Stream {
     faults: Faults,
     pool: Rc<RefCell<Pool>>,
     recording: RefCell<Recording>,
+    timing: RefCell<Option<Timing>>,
+    clock: OnceCell<Clock>,
     pub pipelines: RefCell<Pipelines>,
+    /// Dispatches are counted, but neither compiled nor run.
+    pub only_counts: Cell<bool>,
+    /// Timed dispatches are compiled but not run, and take no time.
+    #[cfg(test)]
+    pub laps_are_free: Cell<bool>,
 }
 
 impl Stream {
     pub fn new(device: wgpu::Device, queue: wgpu::Queue, backlog: u64) -> Stream {
         let faults = Faults::watch(&device);
         let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
-        let params = create_buffer(&device, DISPATCHES_PER_SUBMISSION * PARAMS_BYTES, usage);
+        let params = create_buffer(&device, MOST_COMMANDS * PARAMS_BYTES, usage);
         let pipelines = RefCell::new(Pipelines::new(&device, &params));
-        Stream { device, queue, params, backlog, faults, pool: Rc::default(), recording: RefCell::default(), pipelines }
+        Stream {
+            device,
+            queue,
+            params,
+            backlog,
+            faults,
+            pool: Rc::default(),
+            recording: RefCell::default(),
+            timing: RefCell::default(),
+            clock: OnceCell::new(),
+            pipelines,
+            only_counts: Cell::default(),
+            #[cfg(test)]
+            laps_are_free: Cell::default(),
+        }
     }
 
     pub fn counters(&self) -> Counters {
@@ -120,9 +156,22 @@ impl Stream {
         }
     }
 
-    /// Runs `kernel` on each of `items`.
+    /// Runs `kernel` on each of `items`. A profile takes it to read or write the whole of each block.
     pub fn dispatch(&self, kernel: Kernel, items: usize, params: &[u32], reads: &[Option<&Block>], writes: &[&Block]) {
-        match self.record(kernel, items, params, reads, writes) {
+        let bytes = reads.iter().flatten().chain(writes).map(|block| block.bytes()).sum();
+        self.dispatch_work(Work::moving(bytes), kernel, items, params, reads, writes);
+    }
+
+    pub fn dispatch_work(
+        &self,
+        work: Work,
+        kernel: Kernel,
+        items: usize,
+        params: &[u32],
+        reads: &[Option<&Block>],
+        writes: &[&Block],
+    ) {
+        match self.record(work, kernel, items, params, reads, writes) {
             Ok(()) => self.charge(items as u64 + self.backlog / BACKLOG_DISPATCHES),
             Err(refusal) => writes.iter().for_each(|block| block.refuse(refusal)),
         }
@@ -130,9 +179,10 @@ impl Stream {
 
     fn record(
         &self,
+        work: Work,
         kernel: Kernel,
         items: usize,
-        params: &[u32],
+        fields: &[u32],
         reads: &[Option<&Block>],
         writes: &[&Block],
     ) -> Result<(), TooLarge> {
@@ -142,16 +192,21 @@ impl Stream {
             return Ok(());
         }
         let (mut recording, mut pipelines) = (self.recording.borrow_mut(), self.pipelines.borrow_mut());
+        recording.counters.dispatches += 1;
+        recording.unsubmitted_dispatches += 1;
+        if self.only_counts.get() {
+            return Ok(());
+        }
+        let mut params = [0; PARAMS_BYTES / size_of::<u32>()];
+        params[0] = items.word();
+        params[1..=fields.len()].copy_from_slice(fields);
         recording.commands.push(Command {
             pipeline: pipelines.pipeline(kernel, (reads.len(), writes.len())),
             bind_group: pipelines.bind_group(&reads, &writes),
             workgroups: kernel.workgroups(items),
+            params,
+            lap: self.timing.borrow_mut().as_mut().and_then(|timing| timing.lap_for(kernel, work)),
         });
-        recording.params.push(items.word());
-        recording.params.extend(params);
-        let end = recording.commands.len() * PARAMS_BYTES / size_of::<u32>();
-        recording.params.resize(end, 0);
-        recording.counters.dispatches += 1;
         Ok(())
     }
 
@@ -160,57 +215,100 @@ impl Stream {
         let mut recording = self.recording.borrow_mut();
         recording.unsubmitted_work += work;
         recording.unawaited_work += work;
-        let is_full = recording.commands.len() == DISPATCHES_PER_SUBMISSION
-            || recording.unsubmitted_work >= self.backlog / SUBMISSIONS_PER_BACKLOG;
         drop(recording);
-        if is_full {
+        if self.is_full() && self.timing.borrow().is_none() {
             self.submit(|_| {});
         }
     }
 
-    /// Makes it safe to [`write`](Self::write) to a block that recorded dispatches may use.
+    fn is_full(&self) -> bool {
+        let recording = self.recording.borrow();
+        recording.unsubmitted_dispatches >= DISPATCHES_PER_SUBMISSION
+            || recording.unsubmitted_work >= self.backlog / SUBMISSIONS_PER_BACKLOG
+    }
+
+    /// Makes it safe to [`write`](Self::write) to a block that recorded dispatches may use. They go untimed.
     pub fn submit_dispatches(&self) {
-        if !self.recording.borrow().commands.is_empty() {
+        if self.recording.borrow().unsubmitted_dispatches > 0 {
             self.submit(|_| {});
         }
     }
 
+    /// Sends all that is recorded.
     fn submit(&self, then: impl FnOnce(&mut wgpu::CommandEncoder)) {
         let mut recording = self.recording.borrow_mut();
+        let mut batches = recording.commands.chunks(DISPATCHES_PER_SUBMISSION);
+        let last = batches.next_back().unwrap_or_default();
+        let submissions = 1 + batches.len() as u64;
+        batches.for_each(|batch| self.send(batch, None, |_| {}));
+        self.send(last, None, then);
+        recording.counters.submissions += submissions;
+        recording.commands.clear();
+        recording.unsubmitted_dispatches = 0;
+        recording.unsubmitted_work = 0;
+        self.pipelines.borrow_mut().forget_buffers(&self.pool.borrow_mut().after_submission());
+    }
+
+    /// One submission: one pass, or with `queries` a timed pass for each lap.
+    fn send(
+        &self,
+        commands: &[Command],
+        queries: Option<&wgpu::QuerySet>,
+        then: impl FnOnce(&mut wgpu::CommandEncoder),
+    ) {
+        let params: Vec<_> = commands.iter().map(|command| command.params).collect();
+        if !params.is_empty() {
+            self.queue.write_buffer(&self.params, 0, bytemuck::cast_slice(params.as_flattened()));
+        }
         let mut encoder = self.device.create_command_encoder(&Default::default());
-        if !recording.commands.is_empty() {
-            self.queue.write_buffer(&self.params, 0, bytemuck::cast_slice(&recording.params));
-            let mut pass = encoder.begin_compute_pass(&Default::default());
-            for (index, command) in recording.commands.iter().enumerate() {
+        let mut offsets = (0..).step_by(PARAMS_BYTES);
+        for (lap, commands) in (0..).zip(commands.chunk_by(|last, next| queries.is_none() || last.continues(next))) {
+            let timestamp_writes = queries.map(|query_set| wgpu::ComputePassTimestampWrites {
+                query_set,
+                beginning_of_pass_write_index: Some(2 * lap),
+                end_of_pass_write_index: Some(2 * lap + 1),
+            });
+            let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
+            for (command, offset) in commands.iter().zip(&mut offsets) {
                 pass.set_pipeline(&command.pipeline);
-                pass.set_bind_group(0, &command.bind_group, &[(index * PARAMS_BYTES).word()]);
+                pass.set_bind_group(0, &command.bind_group, &[offset]);
                 let (across, down) = (command.workgroups.min(GRID_WIDTH), command.workgroups.div_ceil(GRID_WIDTH));
                 pass.dispatch_workgroups(across.word(), down.word(), 1);
             }
         }
         then(&mut encoder);
         self.queue.submit([encoder.finish()]);
-        recording.counters.submissions += 1;
-        recording.commands.clear();
-        recording.params.clear();
-        recording.unsubmitted_work = 0;
-        self.pipelines.borrow_mut().forget_buffers(&self.pool.borrow_mut().after_submission());
     }
 
     pub async fn settle(&self) -> Result<(), DeviceError> {
         self.faults.known()?;
-        if self.recording.borrow().unawaited_work < self.backlog {
+        // Only while timing does a full batch wait.
+        if !self.is_full() && self.recording.borrow().unawaited_work < self.backlog {
             return Ok(());
         }
+        self.run_laps().await?;
         self.submit(|_| {});
+        self.drain().await
+    }
+
+    /// Waits for all that is submitted.
+    async fn drain(&self) -> Result<(), DeviceError> {
         let (done, signal) = oneshot::channel();
         self.queue.on_submitted_work_done(move || _ = done.send(true));
         self.wait(signal).await
     }
 
+    /// Goes on after [`DeviceError::Failed`]. Any tensor from before may hold anything.
+    pub async fn forgive(&self) {
+        self.submit(|_| {});
+        _ = self.drain().await;
+        self.faults.forgive();
+    }
+
     /// The first so many values of each block, end to end.
     pub async fn read(&self, sources: &[(&Block, usize)]) -> Result<Vec<f32>, DeviceError> {
         self.faults.known()?;
+        self.run_laps().await?;
         let mut copies = Vec::new();
         let mut total = 0;
         for (block, values) in sources {
@@ -222,7 +320,6 @@ impl Stream {
             return Err(TooLarge(total).into());
         }
 
-        // If this future is dropped, the staging buffer goes with it, and is never met again half mapped.
         let staging = self.staging(total as usize);
         self.submit(|encoder| {
             for (buffer, offset, bytes) in copies {
@@ -230,6 +327,11 @@ impl Stream {
             }
         });
         self.recording.borrow_mut().counters.readbacks += 1;
+        self.fetch(staging, total).await
+    }
+
+    /// If this future is dropped, the staging buffer goes with it, and is never met again half mapped.
+    async fn fetch<T: bytemuck::Pod>(&self, staging: wgpu::Buffer, total: u64) -> Result<Vec<T>, DeviceError> {
         let (done, signal) = oneshot::channel();
         let slice = staging.slice(..total.max(wgpu::MAP_ALIGNMENT));
         slice.map_async(wgpu::MapMode::Read, move |outcome| _ = done.send(outcome.is_ok()));

@@ -1,5 +1,0 @@
-alias PackedQuad = vec4f;
-
-fn unpack(quad: PackedQuad) -> vec4f {
-    return quad;
-}
