@@ -13,7 +13,7 @@ const ROWS: usize = 64;
 const STREAMS: usize = 6;
 
 static mut WEIGHTS: &[v128] = &[];
-static mut X: &[v128] = &[];
+static mut X: *const v128 = std::ptr::null();
 
 /// Fills `bytes` with numbers that are ordinary whether read as bf16, f32 or int8.
 fn noise(bytes: usize) -> &'static [v128] {
@@ -27,7 +27,7 @@ fn noise(bytes: usize) -> &'static [v128] {
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn prepare(bytes: u32) {
-    unsafe { (WEIGHTS, X) = (noise(bytes as usize), noise(4 * ROWS * INPUTS)) };
+    unsafe { (WEIGHTS, X) = (noise(bytes as usize), noise(4 * ROWS * INPUTS).as_ptr()) };
 }
 
 #[inline(always)]
@@ -52,7 +52,7 @@ fn high_bf16(packed: v128) -> v128 {
 #[inline(always)]
 unsafe fn stream(vectors: usize, step: impl Fn([v128; 2], v128, v128) -> v128) {
     unsafe {
-        let (weights, x) = (WEIGHTS, X.as_ptr().cast::<[v128; 2]>());
+        let (weights, x) = (WEIGHTS, X.cast::<[v128; 2]>());
         let run = (weights.len() / vectors / STREAMS - 1) | 1;
         for row in 0..run {
             let mut sums = [i32x4_splat(0); STREAMS];
@@ -86,7 +86,7 @@ pub unsafe extern "C" fn stream_int8() {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn matmul() {
     unsafe {
-        let (weights, x) = (WEIGHTS.as_ptr().cast::<u64>(), X.as_ptr());
+        let (weights, x) = ({ WEIGHTS }.as_ptr().cast::<u64>(), X);
         let vectors = INPUTS / 4;
         for block in (0..OUTPUTS).step_by(12) {
             for row in (0..ROWS).step_by(4) {
