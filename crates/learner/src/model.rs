@@ -2,10 +2,13 @@
 
 use std::rc::Rc;
 
-use thumbwheel_feedback::{FinishReason, Message, Reply};
+use thumbwheel_feedback::{FinishReason, Message, Reply, Role};
 use thumbwheel_model::{ChatCodec, Policy, Sampled, Sampling, Sequence, Weights, noise};
 
 use crate::Result;
+
+/// About what a chat template puts around a message.
+const TEMPLATE_BYTES: usize = 20;
 
 #[derive(Clone)]
 pub struct Model {
@@ -20,12 +23,29 @@ impl Model {
     /// too long for that goes with no old turns, and may take all but one token.
     pub fn prompt(&self, messages: &[Message], reply_room: usize) -> Result<Vec<u32>> {
         let context = self.policy.config().context;
-        match self.prompt_within(messages, context - reply_room.min(context / 4).max(1)) {
+        let room = context - reply_room.min(context / 4).max(1);
+        match self.lasting_prompt(messages, room).map_or_else(|| self.prompt_within(messages, room), Ok) {
             Err(thumbwheel_model::Error::ContextExceeded { tokens, .. }) => {
                 Ok(self.prompt_within(messages, tokens.min(context - 1))?)
             }
             prompt => Ok(prompt?),
         }
+    }
+
+    /// The whole conversation, or else as much as fits after a cut that will also serve the next few turns. Every new
+    /// cut moves all that follows it, which must then go through the model again. None if that would waste half the room.
+    fn lasting_prompt(&self, messages: &[Message], room: usize) -> Option<Vec<u32>> {
+        let from = |start: usize| {
+            let kept = messages.iter().enumerate().filter(|(index, own)| *index >= start || own.role == Role::System);
+            let tokens = self.prompt_within(kept.map(|(_, message)| message), usize::MAX).ok()?;
+            (tokens.len() <= room).then_some(tokens)
+        };
+        from(0).or_else(|| {
+            // A token is about four bytes, so cuts are about a quarter of the context apart.
+            let cuts = cuts(messages, self.policy.config().context);
+            let first_to_fit = cuts.get(cuts.partition_point(|&start| from(start).is_none()))?;
+            from(*first_to_fit).filter(|tokens| tokens.len() >= room / 2)
+        })
     }
 
     /// A reply given as text. Old turns are dropped to fit it; it is never cut.
@@ -42,8 +62,13 @@ impl Model {
         Ok(sequence)
     }
 
-    fn prompt_within(&self, messages: &[Message], room: usize) -> thumbwheel_model::Result<Vec<u32>> {
-        let turns: Vec<_> = messages.iter().map(|message| (message.role.name(), message.content.as_str())).collect();
+    fn prompt_within<'a>(
+        &self,
+        messages: impl IntoIterator<Item = &'a Message>,
+        room: usize,
+    ) -> thumbwheel_model::Result<Vec<u32>> {
+        let turns: Vec<_> =
+            messages.into_iter().map(|message| (message.role.name(), message.content.as_str())).collect();
         self.codec.prompt(&turns, room)
     }
 
@@ -60,6 +85,19 @@ impl Model {
     pub(crate) fn sampling(&self, weights: Weights, temperature: f32, max_tokens: usize) -> Sampling {
         Sampling { temperature, max_tokens, end_tokens: self.codec.end_tokens().to_vec(), weights, conversation: false }
     }
+}
+
+/// The user's messages that come at least `bytes` of text after the cut before. Later messages do not move them.
+fn cuts(messages: &[Message], bytes: usize) -> Vec<usize> {
+    let (mut cuts, mut since) = (Vec::new(), 0);
+    for (index, message) in messages.iter().enumerate().filter(|(_, message)| message.role != Role::System) {
+        if message.role == Role::User && since >= bytes {
+            cuts.push(index);
+            since = 0;
+        }
+        since += message.content.len() + TEMPLATE_BYTES;
+    }
+    cuts
 }
 
 pub(crate) fn finish_reason(sampled: &Sampled) -> FinishReason {

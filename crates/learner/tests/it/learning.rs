@@ -194,3 +194,17 @@ fn old_turns_make_way_but_a_last_turn_past_the_context_is_refused() {
     assert_eq!(model.prompt(&[long(Role::User)], 40).unwrap_err().code(), "context_exceeded");
     assert_eq!(model.sequence(&[question()], &long(Role::User).content, true).unwrap_err().code(), "context_exceeded");
 }
+
+#[test]
+fn a_conversation_past_the_context_seldom_moves_its_start() {
+    let model = crate::pocket("pocket");
+    let (mut messages, mut prompts) = (Vec::new(), Vec::new());
+    for turn in 0..80 {
+        messages.push(Message::new(Role::User, format!("How do I reset password number {turn}?")));
+        prompts.push(model.prompt(&messages, 40).unwrap());
+        messages.push(Message::new(Role::Assistant, PROBE));
+    }
+    let moves = prompts.windows(2).filter(|pair| !pair[1].starts_with(&pair[0])).count();
+    assert!((1..=15).contains(&moves), "{moves}");
+    assert!(prompts[40..].iter().all(|prompt| (236..=512 - 40).contains(&prompt.len())));
+}
