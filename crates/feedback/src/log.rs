@@ -1,6 +1,7 @@
 //! The append-only log, and which of its reactions still stand.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use crate::{LogError, Rating, Reaction, Record, Reply, Verdict};
 
@@ -194,7 +195,12 @@ impl Log {
 
     /// The reactions that count since `model` was last reset, oldest first, and whether each is to that model.
     pub fn standing(&self, model: &str) -> impl DoubleEndedIterator<Item = (usize, bool)> {
-        let numbers = self.history(model).first_since_reset..self.entries.len();
+        self.standing_among(model, 0..usize::MAX)
+    }
+
+    /// Those of [`Self::standing`] whose number is among `numbers`.
+    pub fn standing_among(&self, model: &str, numbers: Range<usize>) -> impl DoubleEndedIterator<Item = (usize, bool)> {
+        let numbers = numbers.start.max(self.history(model).first_since_reset)..numbers.end.min(self.entries.len());
         numbers.filter_map(move |number| Some((number, self.counts_for(number)? == model)))
     }
 

@@ -41,6 +41,8 @@ pub struct Method {
     pub takes: Takes,
     /// A default for LoRA with Adam.
     pub learning_rate: f32,
+    /// How many steps a session takes on each reaction.
+    pub steps_per_reaction: usize,
     pub settings: Settings,
     /// Whether the loss reads [`Batch::mismatched_log_ratios`].
     pub needs_mismatched: bool,

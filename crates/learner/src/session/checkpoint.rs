@@ -1,5 +1,6 @@
 //! What has been learnt, as files: a checkpoint for this program, and PEFT's layout for others.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -16,13 +17,13 @@ const VERSION_KEY: &str = "thumbwheel_checkpoint";
 const FORMAT_VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-struct State {
+struct State<'a> {
     /// How many resets of the model came before it.
     resets: u32,
     version: u32,
     /// The id of the last reaction that was learnt.
     learnt: Option<String>,
-    history: Vec<Update>,
+    history: Cow<'a, [Update]>,
     adapter_config: String,
 }
 
@@ -42,7 +43,7 @@ impl Session {
             resets: log.resets_of(&self.model.id),
             version: progress.version,
             learnt: progress.learnt.map(|number| log.reaction(number).id.clone()),
-            history: progress.history.clone(),
+            history: Cow::Borrowed(&progress.history),
             adapter_config: files.config,
         };
         let state = serde_json::to_vec(&state).expect("plain data");
@@ -79,7 +80,7 @@ impl Session {
             adapter: Rc::new(adapter),
             version: state.version,
             learnt,
-            history: state.history,
+            history: state.history.into_owned(),
         });
         Ok(())
     }

@@ -15,7 +15,6 @@ use crate::model::child_seed;
 use crate::step::{REWARDS_LEFT_OUT, mean};
 use crate::{Example, Groups, HeadReward, Prompt, Result, Reward, Stepper};
 
-const STEPS_PER_REACTION: usize = 2;
 const GROUP_SIZE: usize = 4;
 /// Sampled replies may be as long as the rated ones, within these bounds.
 const GROUP_TOKENS: (usize, usize) = (16, 64);
@@ -24,7 +23,7 @@ const KEPT_UPDATES: usize = 500;
 
 enum Plan {
     Batches(Vec<Vec<Example>>),
-    Groups(Vec<Prompt>, Groups),
+    Groups(Vec<(Vec<Prompt>, Groups)>),
     Nothing(String),
 }
 
@@ -39,14 +38,23 @@ impl Session {
     /// Learns the oldest reaction that is waiting, if there is one. On an error the last version stands, and the
     /// reaction goes on waiting. `reward` takes the reward head's place for methods that sample.
     pub async fn learn(&self, reward: Option<&dyn Reward>, pace: &dyn Pace) -> Result<Option<Update>> {
-        let (own, learnt) = (self.own_reactions(), self.progress.borrow().learnt);
-        let Some(next) = own.iter().position(|&number| Some(number) > learnt) else { return Ok(None) };
-        let known = &own[(next + 1).saturating_sub(REPLAYED_REACTIONS)..=next];
-        let result = self.update(known, reward, pace).await;
+        let Some(known) = self.up_to_next() else { return Ok(None) };
+        let result = self.update(&known, reward, pace).await;
         if result.is_err() {
             self.model.policy.set_adapter(&self.progress.borrow().adapter)?;
         }
         result.map(Some)
+    }
+
+    /// The reactions that may be replayed, oldest first, and then the oldest one that is waiting.
+    fn up_to_next(&self) -> Option<Vec<usize>> {
+        let log = self.log.borrow();
+        let own =
+            |numbers| log.standing_among(&self.model.id, numbers).filter_map(|(number, own)| own.then_some(number));
+        let next = own(self.progress.borrow().learnt.map_or(0, |number| number + 1)..usize::MAX).next()?;
+        let mut known: Vec<usize> = own(0..next + 1).rev().take(REPLAYED_REACTIONS).collect();
+        known.reverse();
+        Some(known)
     }
 
     /// Learns the last of `known`.
@@ -61,6 +69,7 @@ impl Session {
         if applied {
             metrics.insert("steps".into(), Some(outcome.steps.len() as f64));
             let (ids, sequences) = self.replies_of(number);
+            // The engine has kept the first step's own scores, and the reference's, so as a rule only `after` is work.
             let score = |weights| policy.score(&sequences, weights, 1.0, pace);
             let (before, after) = (score(Weights::Committed).await?, score(Weights::Working).await?);
             if stepper.method.takes != Takes::Prompts {
@@ -117,12 +126,16 @@ impl Session {
             Takes::Pairs => (Verdicts::paired, "needs a reply that you like and one that you don't"),
             Takes::Prompts => {
                 let max_tokens = verdicts.longest_reply().clamp(GROUP_TOKENS.0, GROUP_TOKENS.1);
-                let groups =
-                    Groups { size: GROUP_SIZE, max_tokens, temperature: DEFAULT_TEMPERATURE, seed: rng.random() };
-                return Plan::Groups(verdicts.prompts(&mut rng), groups);
+                let draw = |_| {
+                    let groups =
+                        Groups { size: GROUP_SIZE, max_tokens, temperature: DEFAULT_TEMPERATURE, seed: rng.random() };
+                    (verdicts.prompts(&mut rng), groups)
+                };
+                return Plan::Groups((0..stepper.method.steps_per_reaction).map(draw).collect());
             }
         };
-        let batches: Vec<_> = (0..STEPS_PER_REACTION).map(|_| draw(&verdicts, model, &mut rng)).collect();
+        let batches: Vec<_> =
+            (0..stepper.method.steps_per_reaction).map(|_| draw(&verdicts, model, &mut rng)).collect();
         match batches.iter().any(Vec::is_empty) {
             true => Plan::Nothing(format!("Nothing changed: {} {if_empty}.", stepper.method.name)),
             false => Plan::Batches(batches),
@@ -145,7 +158,7 @@ impl Session {
                     outcome.steps.push(timed(stepper.step(&batch, pace)).await?);
                 }
             }
-            Plan::Groups(prompts, groups) => {
+            Plan::Groups(steps) => {
                 let head = if reward.is_none() { self.head(Some(number), pace).await? } else { None };
                 let head = head.map(|head| HeadReward { policy: self.model.policy.clone(), head });
                 let Some(reward) = reward.or(head.as_ref().map(|head| head as &dyn Reward)) else {
@@ -155,11 +168,12 @@ impl Session {
                     );
                     return Ok(Outcome { steps: Vec::new(), note: Some(note) });
                 };
-                let metrics = timed(stepper.step_on_groups(&prompts, &groups, reward, pace)).await?;
-                let left_out = metrics[REWARDS_LEFT_OUT].filter(|&count| count > 0.0);
-                outcome.note = left_out
-                    .map(|count| format!("{count} replies were left out: their reward was not a finite number."));
-                outcome.steps.push(metrics);
+                for (prompts, groups) in steps {
+                    outcome.steps.push(timed(stepper.step_on_groups(&prompts, &groups, reward, pace)).await?);
+                }
+                let left_out: f64 = outcome.steps.iter().filter_map(|metrics| metrics[REWARDS_LEFT_OUT]).sum();
+                outcome.note = (left_out > 0.0)
+                    .then(|| format!("{left_out} replies were left out: their reward was not a finite number."));
             }
         }
         Ok(outcome)

@@ -105,19 +105,21 @@ impl Session {
         Ok(())
     }
 
-    /// The numbers of the reactions that teach this model's adapter, oldest first.
-    fn own_reactions(&self) -> Vec<usize> {
-        self.log.borrow().standing(&self.model.id).filter_map(|(number, own)| own.then_some(number)).collect()
-    }
-
     pub fn status(&self) -> SessionStatus {
-        let (progress, own) = (self.progress.borrow(), self.own_reactions());
+        let progress = self.progress.borrow();
+        let (mut reactions, mut pending, mut carried_over) = (0, 0, 0);
+        for (number, own) in self.log.borrow().standing(&self.model.id) {
+            reactions += usize::from(own);
+            pending += usize::from(own && Some(number) > progress.learnt);
+            carried_over += usize::from(!own);
+        }
+        let method = self.stepper.borrow().method.name.into();
         SessionStatus {
             version: progress.version,
-            method: self.stepper.borrow().method.name.into(),
-            reactions: own.len(),
-            pending: own.iter().filter(|&&number| Some(number) > progress.learnt).count(),
-            carried_over: self.log.borrow().standing(&self.model.id).count() - own.len(),
+            method,
+            reactions,
+            pending,
+            carried_over,
             reward_ready: self.can_fit_head(),
         }
     }

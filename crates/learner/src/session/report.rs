@@ -30,9 +30,9 @@ fn update_row(update: &Update) -> String {
 
 impl Session {
     pub fn report(&self) -> String {
-        let mut counts = BTreeMap::new();
-        for number in self.own_reactions() {
-            *counts.entry(kind(&self.log.borrow().reaction(number).verdict)).or_insert(0) += 1;
+        let (log, mut counts) = (self.log.borrow(), BTreeMap::new());
+        for (number, _) in log.standing(&self.model.id).filter(|&(_, own)| own) {
+            *counts.entry(kind(&log.reaction(number).verdict)).or_insert(0) += 1;
         }
         let counts: String = counts.iter().map(|(kind, count)| format!("| {kind} | {count} |\n")).collect();
         let updates: String = self.progress.borrow().history.iter().map(update_row).collect();

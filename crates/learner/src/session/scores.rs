@@ -33,9 +33,8 @@ impl Session {
     /// The latest reactions to any model, up to number `last` if given.
     fn head_reactions(&self, last: Option<usize>) -> Vec<usize> {
         let log = self.log.borrow();
-        let numbers = log.standing(&self.model.id).map(|(number, _)| number).rev();
-        let mut numbers: Vec<_> =
-            numbers.filter(|&number| last.is_none_or(|last| number <= last)).take(FITTED_REACTIONS).collect();
+        let standing = log.standing_among(&self.model.id, 0..last.map_or(usize::MAX, |last| last + 1));
+        let mut numbers: Vec<_> = standing.rev().map(|(number, _)| number).take(FITTED_REACTIONS).collect();
         numbers.reverse();
         numbers
     }

@@ -20,6 +20,7 @@ pub const METHOD: Method = Method {
     summary: "Widens the gap between a preferred reply and a rejected one to the same prompt.",
     takes: Takes::Pairs,
     learning_rate: 5e-4,
+    steps_per_reaction: 2,
     settings: Settings { beta: 0.1, ..Settings::ZERO },
     needs_mismatched: false,
     reference: Reference::Essential,

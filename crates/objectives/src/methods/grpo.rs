@@ -22,6 +22,7 @@ pub const METHOD: Method = Method {
     summary: "Samples a group of replies to each prompt and moves toward those that the reward scores highest.",
     takes: Takes::Prompts,
     learning_rate: 1.5e-3,
+    steps_per_reaction: 1,
     settings: Settings { beta: 0.04, clip_epsilon: 0.2, ..Settings::ZERO },
     needs_mismatched: false,
     reference: Reference::Penalty,

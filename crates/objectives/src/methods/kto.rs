@@ -20,6 +20,7 @@ pub const METHOD: Method = Method {
     summary: "Counts each rated reply as a gain or a loss against how far the model has already moved.",
     takes: Takes::Ratings,
     learning_rate: 3e-4,
+    steps_per_reaction: 2,
     settings: Settings { beta: 0.1, ..Settings::ZERO },
     needs_mismatched: true,
     reference: Reference::Essential,

@@ -18,6 +18,7 @@ pub const METHOD: Method = Method {
     summary: "Imitates liked replies. Learns nothing from a thumbs-down.",
     takes: Takes::Demonstrations,
     learning_rate: 1e-3,
+    steps_per_reaction: 2,
     settings: Settings::ZERO,
     needs_mismatched: false,
     reference: Reference::Unused,
