@@ -125,7 +125,7 @@ function learningSection(results: Results): Section {
     return [
       limit(`a step on four 40-token replies, one new, ${width}`, of("step", "s"), allowed),
       { work: `feedback() to idle(), ${width}`, ours: of("reaction", "s") },
-      { work: `each of its ${of("steps", "").median} steps, ${width}`, ours: of("loopStep", "s") },
+      { work: `a step within it (${of("steps", "").median} a reaction), ${width}`, ours: of("loopStep", "s") },
       { work: `longest gap of a 10 ms timer on the page, ${width}`, ours: of("stallMs", "ms") },
     ];
   });

@@ -45,7 +45,7 @@ export async function* quality({ model, threads }: Setup): AsyncIterable<Section
     const changes = int8.map((logprob, place) => Math.abs(logprob - (published[place] ?? Number.NaN)));
     const row = growth(`perplexity with int8, ${name}`, perplexity(int8), "published weights", perplexity(published));
     rows.push(row, {
-      work: `mean |Δ log-prob| over its ${changes.length} tokens`,
+      work: `mean absolute change in log-prob, over its ${changes.length} tokens`,
       ours: figure([mean(changes)], "nats"),
     });
     notes.push(`On ${name}, perplexity changes by ${rounded(100 * ((row.ratio ?? Number.NaN) - 1), 2)}%.`);
