@@ -3,9 +3,8 @@
 import { cpSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
-import { BURN_FEATURES, WASM_FOLDER } from "./rust.ts";
+import { BURN_FEATURES, WASM_FILES, WASM_FOLDER } from "./rust.ts";
 import { ROOT, runPackage } from "./shell.ts";
-import { WASM_FILES } from "./wasm-files.ts";
 
 export const PACKAGE_DIST = join(ROOT, "pkg/dist");
 export const PAGE_DIST = join(ROOT, "web/dist");

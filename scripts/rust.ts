@@ -3,7 +3,6 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { EXE, outputOf, ROOT, run, TaskError, TOOLS } from "./shell.ts";
-import { WASM_FILES, writeWasmFiles } from "./wasm-files.ts";
 
 const TARGET = "wasm32-unknown-unknown";
 export const WASM_CRATE = ["-p", "thumbwheel-wasm", "--target", TARGET, "--profile", "wasm"];
@@ -11,6 +10,8 @@ export const WASM_CRATE = ["-p", "thumbwheel-wasm", "--target", TARGET, "--profi
 const BURN_OPTIONS = { "--burn": "burn", "--burn=tuned": "burn,thumbwheel-reference/tuned" };
 export const BURN_FEATURES = Object.entries(BURN_OPTIONS).find(([option]) => process.argv.includes(option))?.[1];
 export const WASM_FOLDER = join(ROOT, "pkg/wasm");
+/** With and without relaxed SIMD. A visitor fetches one of them. */
+export const WASM_FILES = { relaxed: "thumbwheel_bg.wasm", plain: "thumbwheel_plain.wasm" };
 
 export function ensureWasmTarget(): void {
   const libraries = outputOf("rustc", ["--print", "target-libdir", "--target", TARGET]);
@@ -34,7 +35,7 @@ function ensureBindgen(): string {
 }
 
 /** Leaves the Wasm, its JavaScript glue and its types in pkg/wasm. */
-export async function buildWasm(): Promise<void> {
+export function buildWasm(): void {
   ensureWasmTarget();
   const bindgen = ensureBindgen();
   // A RUSTFLAGS variable replaces the flags in .cargo/config.toml, and the kernels need SIMD.
@@ -48,5 +49,7 @@ export async function buildWasm(): Promise<void> {
   if (last && last.mtimeMs > statSync(built).mtimeMs) return;
   const trim = ["--remove-producers-section", "--omit-default-module-path"];
   run(bindgen, [built, "--target", "web", "--out-name", "thumbwheel", "--out-dir", WASM_FOLDER, ...trim]);
-  await writeWasmFiles(WASM_FOLDER);
+  run(process.execPath, [join(ROOT, "scripts/wasm-files.mjs"), WASM_FILES.relaxed, WASM_FILES.plain], {
+    cwd: WASM_FOLDER,
+  });
 }
