@@ -27,12 +27,13 @@ impl Format {
 
     /// The values that little-endian `bytes` hold.
     pub fn decode(self, bytes: &[u8]) -> Vec<f32> {
-        let value = |b: &[u8]| match self {
-            Format::Bf16 => half::bf16::from_le_bytes([b[0], b[1]]).to_f32(),
-            Format::F16 => half::f16::from_le_bytes([b[0], b[1]]).to_f32(),
-            Format::F32 => f32::from_le_bytes([b[0], b[1], b[2], b[3]]),
-        };
-        bytes.chunks_exact(self.bytes()).map(value).collect()
+        // A loop of its own for each, so that it is vectorised: int8 weights all pass through here.
+        let shorts = bytes.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair));
+        match self {
+            Format::Bf16 => shorts.map(|bits| f32::from_bits(u32::from(bits) << 16)).collect(),
+            Format::F16 => shorts.map(|bits| half::f16::from_bits(bits).to_f32()).collect(),
+            Format::F32 => bytes.as_chunks().0.iter().map(|&quad| f32::from_le_bytes(quad)).collect(),
+        }
     }
 }
 
