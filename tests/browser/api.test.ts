@@ -7,7 +7,13 @@ import { inWorker, openKit } from "./kit.ts";
 
 test("importing the package does nothing, even outside a browser", async () => {
   const thumbwheel = await import("thumbwheel");
-  assert.deepEqual(Object.keys(thumbwheel), ["DEFAULT_MODEL", "ThumbwheelError", "createTrainer", "describeModel"]);
+  assert.deepEqual(Object.keys(thumbwheel), [
+    "BACKENDS",
+    "DEFAULT_MODEL",
+    "ThumbwheelError",
+    "createTrainer",
+    "describeModel",
+  ]);
   await assert.rejects(thumbwheel.createTrainer({ model: "pocket" }), { code: "unsupported" });
 });
 
