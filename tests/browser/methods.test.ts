@@ -113,10 +113,13 @@ test("a lost device is rebuilt with all that was learnt, in a call or in learnin
     const [liked, disliked] = await pair(trainer, 0);
     await trainer.feedback(liked.id, { rating: "up" });
     await trainer.idle();
-    return { trainer, disliked, score: () => trainer.score([...prompt(0), liked.message]) };
+    const chat = () => trainer.chat.completions.create({ messages: prompt(1), max_tokens: 1 });
+    return { trainer, disliked, chat, score: () => trainer.score([...prompt(0), liked.message]) };
   });
   const before = await taught.evaluate(({ score }) => score());
   await inWorker(page, loseDevice);
+  // The score is kept on the host, so asking for it again would not touch the device.
+  await taught.evaluate(({ chat }) => chat());
   const after = await taught.evaluate(({ score }) => score());
   // The new device may pick other forms of the kernels, which round differently.
   assert.equal(after.logprobs.length, before.logprobs.length);

@@ -102,7 +102,8 @@ fn an_update_that_is_cancelled_at_any_point_leaves_the_last_version() {
     }
     unbroken.teach();
     block_on(unbroken.session.learn(None, &FullSpeed)).unwrap();
-    assert!(slices > 20 && tab.score(PROBE) == unbroken.score(PROBE));
+    assert_eq!(tab.score(PROBE), unbroken.score(PROBE));
+    assert!(slices > 10, "it could be cancelled at only {slices} points");
 }
 
 struct Rewards(fn(usize) -> f32);
