@@ -75,8 +75,8 @@ unsafe fn tile<V: Dot, X: Element<V>, E: Element<V>, const N: usize>(
         }
         for first in (0..N).step_by(4) {
             let mut four = [V::zero(); 4];
-            for n in first..N.min(first + 4) {
-                four[n - first] = lanes[n];
+            for place in 0..4 {
+                four[place] = lanes[(first + place).min(N - 1)];
             }
             let sums = V::sums(four);
             for n in first..N.min(first + 4) {
